@@ -1,0 +1,81 @@
+"""The default checkpoint: trained weights that ship in the package, joined to frozen ones from the Hub.
+
+To ship a new one: `python -m semvlbert.hub.default CHECKPOINT`.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+from huggingface_hub import cached_assets_path
+from safetensors.torch import load_file, save_file
+
+from .. import configuration_semvlbert
+from ..components import load_tokenizer
+from ..configuration_semvlbert import SemanticVLBertConfig
+from ..modeling_semvlbert import SemanticVLBertForGrounding
+from ..processing import SemanticVLBertProcessor, processing_semvlbert
+from ..training.files import build_once, digest, weights_digest
+
+DATA = Path(configuration_semvlbert.__file__).parent / "data"
+
+
+def code_digest() -> str:
+    """Of the model's and processor's source, which a checkpoint holds a copy of and an export depends on."""
+    folders = [Path(module.__file__).parent for module in (configuration_semvlbert, processing_semvlbert)]  # type: ignore[arg-type]
+    return digest(b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))))
+
+
+def _assemble(folder: Path, cache_dir: str | Path | None) -> None:
+    print("Assembling the default checkpoint, once. It downloads 180 MB of frozen weights.", file=sys.stderr)
+    config = SemanticVLBertConfig.from_json_file(DATA / "config.json")
+    with torch.random.fork_rng(devices=[]):  # a caller's seed must not depend on whether this is the first use
+        model = SemanticVLBertForGrounding.from_components(config, cache_dir=cache_dir)
+    trained = load_file(DATA / "trained.safetensors")
+    if set(trained) != {name for name, parameter in model.named_parameters() if parameter.requires_grad}:
+        raise ValueError(f"The weights in {DATA} do not fit their config. Reinstall semvlbert.")
+    model.load_state_dict(trained, strict=False)
+    model.save_pretrained(folder)
+    settings = json.loads((DATA / "processor.json").read_bytes())
+    SemanticVLBertProcessor(load_tokenizer(config, cache_dir=cache_dir), **settings).save_pretrained(folder)
+    shutil.copy(DATA / "results.json", folder)
+
+
+def default_checkpoint(cache_dir: str | Path | None = None) -> str:
+    """The folder of the default checkpoint, assembled on first use in `cache_dir` or Hugging Face's cache."""
+    shipped = [path.read_bytes() for path in sorted(DATA.iterdir()) if path.is_file()]
+    name = f"light-{digest(b''.join([*shipped, code_digest().encode()]))[:16]}"
+    root = cached_assets_path("semvlbert", "checkpoints", assets_dir=cache_dir)
+    return str(build_once(root / name, lambda folder: _assemble(folder, cache_dir)))
+
+
+def resolve_checkpoint(name: str | Path | None, cache_dir: str | Path | None = None) -> str:
+    """None and "default" mean the default checkpoint. Anything else is a folder or a Hub id."""
+    if name in (None, "default"):
+        return default_checkpoint(cache_dir)
+    path = Path(str(name)).expanduser()
+    if (path.exists() or str(name).startswith((".", "/", "~"))) and not (path / "config.json").is_file():
+        raise FileNotFoundError(f"No checkpoint at {str(name)!r}: expected a folder with a config.json.")
+    return str(path) if path.exists() else str(name)
+
+
+def pack(checkpoint: str | Path) -> None:
+    """Write a trained checkpoint's own weights, in float16, into the package."""
+    model = SemanticVLBertForGrounding.from_pretrained(checkpoint)
+    fresh = SemanticVLBertForGrounding.from_components(model.config)
+    trained = {name: parameter.detach() for name, parameter in model.named_parameters() if parameter.requires_grad}
+    fresh.load_state_dict(trained, strict=False)
+    if weights_digest(fresh) != weights_digest(model):
+        raise ValueError("The checkpoint's frozen weights are not those that its config names.")
+    save_file({name: tensor.half() for name, tensor in trained.items()}, DATA / "trained.safetensors")
+    model.config.to_json_file(DATA / "config.json")
+    settings = SemanticVLBertProcessor.from_pretrained(checkpoint).to_dict()
+    settings = {key: value for key, value in settings.items() if key not in ("processor_class", "auto_map")}
+    (DATA / "processor.json").write_text(json.dumps(settings, indent=2) + "\n")
+    shutil.copy(Path(checkpoint) / "results.json", DATA)
+
+
+if __name__ == "__main__":
+    pack(sys.argv[1])

@@ -1,0 +1,168 @@
+"""The `visual-grounding` pipeline: detect and encode once per image, then score once per phrase."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import Pipeline
+
+Answers = list[dict[str, Any]]
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+# Tokens scored at once by default: enough for efficient matrix products, with memory bounded for long sequences.
+TOKENS_PER_BATCH = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """An encoded image. It answers any number of phrases, with the model that encoded it."""
+
+    boxes: np.ndarray  # (N, 4), xyxy pixels
+    labels: list[str]
+    size: tuple[int, int]  # width and height
+    regions: Any  # the model's `Regions`, or None without candidates
+    encoder: int  # identifies that model
+
+
+def _is_scene(value: Any) -> bool:
+    return hasattr(value, "regions")  # not isinstance: remote code can be loaded as several modules
+
+
+class VisualGroundingPipeline(Pipeline):
+    """Finds the box that a phrase means. A backend overrides `run_detector`, `run_encoder` and `run_scorer`."""
+
+    _load_processor = True
+    _load_tokenizer = _load_image_processor = _load_feature_extractor = False
+    model: Any
+    processor: Any
+
+    def run_detector(self, pixel_values: Tensor) -> tuple[Tensor, Tensor]:
+        return self.processor.detector.run(pixel_values, self.device)
+
+    def run_encoder(self, inputs: dict[str, Tensor]) -> Any:
+        return self.model.encode_regions(**self.ensure_tensor_on_device(**inputs))
+
+    def run_scorer(self, regions: Any, text: dict[str, Tensor]) -> Tensor:
+        return self.model.score_regions(regions, **self.ensure_tensor_on_device(**text)).cpu()
+
+    @torch.inference_mode()
+    def encode(self, image: Any, boxes: Any = None, labels: Any = None) -> Scene:
+        """Do all the work that does not depend on the phrase. Without `boxes`, the detector proposes them."""
+        if _is_scene(image):
+            if boxes is not None or labels is not None:
+                raise ValueError("A scene already has its boxes and labels. Pass them to encode.")
+            if image.encoder != id(self.model):
+                raise ValueError("This scene was encoded by another model. Encode the image again.")
+            return image
+        image = self.processor.load_image(image)
+        boxes, labels = self.processor.candidates(image, boxes, labels, self.run_detector)
+        regions = None
+        if len(boxes):
+            inputs = self.processor.encode_boxes([boxes], [labels], [image.size])
+            regions = self.run_encoder(inputs | self.processor.encode_pixels([image]))
+        return Scene(boxes, labels, image.size, regions, id(self.model))
+
+    def _sanitize_parameters(self, **parameters: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        return {}, {}, {key: parameters[key] for key in ("top_k", "threshold") if key in parameters}
+
+    def preprocess(self, request: Mapping[str, Any], **_: Any) -> dict[str, Any]:  # type: ignore[override]
+        text = self.processor.encode_text(request["text"])  # first, so that a bad phrase is refused quickly
+        return {"scene": self.encode(request["image"], request.get("boxes"), request.get("labels")), "text": text}
+
+    @torch.inference_mode()
+    def _forward(self, inputs: dict[str, Any], batch_size: int | None = None) -> dict[str, Any]:  # type: ignore[override]
+        scene, text = inputs["scene"], inputs["text"]
+        lengths = text["attention_mask"].sum(1)
+        logits = torch.empty(len(lengths), len(scene.boxes))
+        waiting = lengths.argsort(descending=True)  # phrases of one length need no padding
+        while len(waiting) and len(scene.boxes):
+            length = int(lengths[waiting[0]])
+            count = batch_size or max(1, TOKENS_PER_BATCH // (length + len(scene.boxes)))
+            rows, waiting = waiting[:count], waiting[count:]
+            logits[rows] = self.run_scorer(scene.regions, {key: x[rows, :length] for key, x in text.items()})
+        return {"scene": scene, "logits": logits}
+
+    def postprocess(self, outputs: dict[str, Any], top_k: int | None = 1, threshold: float = 0.0) -> list[Answers]:  # type: ignore[override]
+        scene = outputs["scene"]
+        return [
+            [
+                {
+                    "score": score,
+                    "label": scene.labels[index] or None,
+                    "index": index,
+                    "box": dict(zip(CORNERS, scene.boxes[index].tolist(), strict=True)),
+                }
+                for score, index in zip(*self.processor.rank(logits, top_k, threshold), strict=True)
+            ]
+            for logits in outputs["logits"]
+        ]
+
+    def _answer(self, image: Any, text: Any, boxes: Any, labels: Any, batch_size: int | None, options: Any) -> Any:
+        requests = self.processor.per_image(image, boxes, labels)
+        phrases, _ = self.processor.pair(len(requests), text)
+        answers = []
+        for index, request in enumerate(requests):
+            own = phrases if len(requests) == 1 else [phrases[index]]
+            inputs = self.preprocess({"text": own, **dict(zip(("image", "boxes", "labels"), request, strict=True))})
+            answers += self.postprocess(self._forward(inputs, batch_size), **options)
+        return answers[0] if isinstance(text, str) and not self.processor.is_image_batch(image) else answers
+
+    def _stream(self, rows: Iterable[Any], text: Any, batch_size: int | None, options: Any) -> Iterator[Any]:
+        """Answer rows one by one. Neighbouring rows with the same path and boxes share one scene."""
+        previous, scene = None, None
+        for row in rows:
+            row = row if isinstance(row, Mapping) and "image" in row else {"image": row}
+            image, boxes, labels = request = row["image"], row.get("boxes"), row.get("labels")
+            comparable = isinstance(image, str) and all(x is None or isinstance(x, list) for x in (boxes, labels))
+            key = repr(request) if comparable else None
+            if key is None or key != previous:
+                previous, scene = key, self.encode(*request)
+            yield self._answer(scene, row.get("text", row.get("phrase", text)), None, None, batch_size, options)
+
+    def __call__(  # type: ignore[override]
+        self,
+        image: Any,
+        text: Any = None,
+        boxes: Any = None,
+        labels: Any = None,
+        batch_size: int | None = None,
+        num_workers: int | None = None,
+        **options: Any,
+    ) -> Any:
+        """Ground phrases in images.
+
+        Args:
+            image: A path, URL, bytes, PIL image, array, tensor or `Scene`, or a list of them. Or rows with the keys
+                `image`, `text` and optionally `boxes` and `labels`: one dict, a list, a data set or a generator.
+            text: A phrase or a list of phrases.
+            boxes, labels: Candidates in xyxy pixels and their free-text labels; a list of lists for several images.
+            batch_size: How many of an image's phrases are scored at once. Images always run singly, unpadded.
+            num_workers: Accepted as other pipelines do; it has no effect.
+            top_k, threshold: Keep the best `top_k` (default 1, None for all) that score at least `threshold`.
+
+        Returns:
+            For one image and one phrase, a list of `{"score", "label", "index", "box"}`, best first. Otherwise one
+            such list per pair or row, as an iterator if the rows came from a data set or generator.
+        """
+        if unknown := sorted(set(options) - {"top_k", "threshold"}):
+            raise ValueError(f"Unknown pipeline options: {', '.join(unknown)}.")
+        options = self._postprocess_params | options
+        batch_size = self._batch_size if batch_size is None else batch_size
+        if batch_size is not None and batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, got {batch_size}.")
+        first = image[0] if isinstance(image, list | tuple) and image else image
+        has_rows = isinstance(first, Mapping) and "image" in first
+        lazy = isinstance(image, Iterator | torch.utils.data.Dataset) or hasattr(image, "column_names")
+        if not has_rows and not lazy:
+            return self._answer(image, text, boxes, labels, batch_size, options)
+        if boxes is not None or labels is not None:
+            raise ValueError("With rows, a data set or a generator, put boxes and labels in each row.")
+        answers = self._stream([image] if isinstance(image, Mapping) else image, text, batch_size, options)
+        return answers if lazy else next(answers) if isinstance(image, Mapping) else list(answers)
+
+    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+        """Save the model and the processor, which the base class leaves out."""
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.processor.save_pretrained(save_directory)

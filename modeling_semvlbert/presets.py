@@ -1,0 +1,82 @@
+"""Named settings of the one model class. `SemanticVLBertConfig`'s defaults are the `light` preset."""
+
+from typing import Any
+
+ATTRIBUTE_WORDS = {
+    "color": "white green blue red yellow black brown pink dark orange gray purple beige bright",
+    "size": "large small tall short long",
+    "relative_location": "left right top bottom middle front back closest farthest corner side last",
+}
+ATTRIBUTES = [f"{kind}:{word}" for kind, words in ATTRIBUTE_WORDS.items() for word in words.split()]
+
+MINILM = {
+    "hidden_size": 384,
+    "intermediate_size": 1536,
+    "num_attention_heads": 12,
+    "num_hidden_layers": 4,
+    # Drawing dropout masks takes a third of a training step on a CPU.
+    "hidden_dropout_prob": 0.0,
+    "attention_probs_dropout_prob": 0.0,
+}
+DINOV2_SMALL = {"hidden_size": 384, "num_attention_heads": 6, "image_size": 518, "patch_size": 14}
+
+_VLBERT: dict[str, Any] = {
+    "text_config": {"type_vocab_size": 3},
+    "text_model_id": "google-bert/bert-base-uncased",
+    "text_model_revision": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "freeze_word_embeddings": False,
+    "backbone": "resnet101",
+    "backbone_id": "timm/resnet101.a1_in1k",
+    "backbone_revision": None,
+    "freeze_backbone": False,
+    "color_bins": 0,
+    "roi_size": 14,
+    "roi_samples": 1,
+    "roi_aligned": False,
+    "geometry_frequencies": 256,
+    "use_box_corners": False,
+    "use_region_mlp": False,
+    "region_norm_gain": 0.0,
+    "visual_dropout": 0.1,
+    "geometry_dropout": 0.1,
+    "use_image_box": True,
+    "use_end_token": True,
+    "use_spatial_attention": False,
+    "use_channel_attention": False,
+    "num_neighbors": 0,
+    "attribute_loss_weight": 0.0,
+    "use_labels": False,
+    "use_geometry_bias": False,
+    "listwise_loss_weight": 0.0,
+    "grounding_loss_weight": 1.0,
+}
+_TINY_LAYERS = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "light": {},
+    "vlbert": _VLBERT,
+    "paper": {
+        **_VLBERT,
+        "use_spatial_attention": True,
+        "use_channel_attention": True,
+        "num_neighbors": 5,
+        "attribute_loss_weight": 1.0,
+    },
+    "tiny": {
+        "text_config": {
+            **MINILM,
+            **_TINY_LAYERS,
+            "intermediate_size": 64,
+            "vocab_size": 1500,
+            "max_position_embeddings": 160,
+        },
+        "vision_config": {**_TINY_LAYERS, "num_hidden_layers": 1, "image_size": 56, "patch_size": 7},
+        "text_model_id": None,
+        "text_model_revision": None,
+        "backbone_id": None,
+        "backbone_revision": None,
+        "color_bins": 2,
+        "roi_size": 3,
+        "geometry_frequencies": 8,
+    },
+}

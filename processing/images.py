@@ -1,0 +1,156 @@
+"""Reading an image in any of the forms that people have it in, as it would be displayed."""
+
+import http.client
+import io
+import os
+import urllib.request
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import ExifTags, Image, ImageCms, ImageOps
+
+MAX_PIXELS = 150_000_000
+MAX_DOWNLOAD_BYTES = 256 * 2**20
+# Named, because Pillow would hand other formats (EPS) to an outside program.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+
+
+class LoadedImage(NamedTuple):
+    pixels: Image.Image  # upright RGB, perhaps reduced
+    size: tuple[int, int]  # width and height as displayed, which is what boxes refer to
+
+
+def is_url(source: Any) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+def download(url: str) -> bytes:
+    try:
+        with urllib.request.urlopen(
+            urllib.request.Request(url, headers={"User-Agent": "semvlbert"}), timeout=30
+        ) as reply:
+            data = reply.read(MAX_DOWNLOAD_BYTES + 1)
+    except (OSError, http.client.HTTPException, UnicodeError) as error:
+        raise OSError(f"Cannot download the image {url}: {error}") from error
+    if len(data) > MAX_DOWNLOAD_BYTES:
+        raise ValueError(f"{url} is over the limit of {MAX_DOWNLOAD_BYTES // 2**20} MiB.")
+    return data
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{name} is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} megapixels.")
+    if not width * height:
+        raise ValueError(f"{name} is empty: {width} x {height}.")
+
+
+def _to_uint8(array: np.ndarray) -> np.ndarray:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind == "u" and array.itemsize == 2:
+        return (array >> 8).astype(np.uint8)
+    low, high = array.min(), array.max()
+    if not 0 <= low <= high <= 255:
+        raise ValueError(f"Pixel values must be in 0..1 or 0..255, got {low} to {high}. Is the image normalised?")
+    fractions = array.dtype.kind in "fb" and high <= 1.001
+    return np.rint(array * 255.0 if fractions else array).clip(0, 255).astype(np.uint8)
+
+
+def _from_array(source: np.ndarray | torch.Tensor) -> Image.Image:
+    if isinstance(source, torch.Tensor):
+        source = (source.float() if source.is_floating_point() else source).numpy(force=True)
+    array = source[..., None] if source.ndim == 2 else source
+    if array.ndim == 3 and array.shape[2] > 4:
+        array = array.transpose(1, 2, 0)
+    if array.ndim != 3 or not 1 <= array.shape[2] <= 4 or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"An image array is (H, W), (H, W, C) or (C, H, W) numbers, got {source.dtype} {source.shape}."
+        )
+    _check_size(array.shape[1], array.shape[0], "The image")
+    return Image.fromarray(_to_uint8(array[..., 0] if array.shape[2] == 1 else array))
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode[0] in "IF":  # Pillow's own conversion clips these at 255
+        deep = image.mode == "I" and np.max(image) > 255
+        image = Image.fromarray(_to_uint8(np.asarray(image, np.uint16 if deep else None)))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")  # type: ignore[return-value]
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def displayed_size(image: Image.Image) -> tuple[int, int]:
+    """Width and height after the EXIF rotation, without decoding a JPEG."""
+    # Pillow's TIFF reader has already swapped the size.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if turned else image.size
+
+
+def read_size(path: str) -> tuple[int, int]:
+    """A file's size as displayed, from its header."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            return displayed_size(image)
+    except (OSError, Image.DecompressionBombError):
+        return load_image(path).size  # which names the fault
+
+
+def _decode(image: Image.Image, name: str, longest_edge: int | None, ours: bool) -> LoadedImage:
+    _check_size(*image.size, name)
+    size = displayed_size(image)
+    # Keeping twice the pixels needed makes the quick reductions indistinguishable from a full resize.
+    scale = min(1.0, 2 * longest_edge / max(size)) if longest_edge else 1.0
+    if ours and scale < 1:
+        image.draft(None, (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+    image.load()
+    pixels = _to_rgb(image)
+    if (factor := int(max(pixels.size) / (max(size) * scale))) > 1:
+        pixels = pixels.reduce(factor)
+    if (orientation := image.getexif().get(ExifTags.Base.Orientation, 1)) != 1:
+        pixels = pixels.copy()
+        pixels.getexif()[ExifTags.Base.Orientation] = orientation
+        ImageOps.exif_transpose(pixels, in_place=True)
+    return LoadedImage(pixels, size)
+
+
+def load_image(source: Any, longest_edge: int | None = None) -> LoadedImage:
+    """Read a path, URL, bytes, PIL image, array, tensor or `datasets` image record.
+
+    With `longest_edge`, a much larger image is reduced while it is decoded. Transparency shows white.
+    """
+    if hasattr(source, "pixels"):
+        return source
+    if isinstance(source, dict) and (source.get("bytes") or source.get("path")):
+        source = source.get("bytes") or source["path"]
+    if isinstance(source, np.ndarray | torch.Tensor):
+        source = _from_array(source)
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | Image.Image):
+        raise ValueError(f"An image is a path, URL, bytes, PIL image, array or tensor, got {type(source).__name__}.")
+    name = (
+        str(source)[:500] if isinstance(source, str | os.PathLike) else getattr(source, "filename", "") or "The image"
+    )
+    if is_url(source):
+        source = download(source)
+    elif isinstance(source, str | os.PathLike) and not os.path.isfile(source := os.path.expanduser(source)):
+        raise FileNotFoundError(f"No image file at {name!r}.")
+    try:
+        if isinstance(source, Image.Image):
+            return _decode(source, name, longest_edge, ours=False)
+        with io.BytesIO(source) if isinstance(source, bytes | bytearray) else open(source, "rb") as file:
+            return _decode(Image.open(file, formats=FORMATS), name, longest_edge, ours=True)
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels.") from error
+    except Image.UnidentifiedImageError as error:
+        raise OSError(f"{name} is not an image in a known format ({', '.join(FORMATS)}).") from error
+    except (OSError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+        raise OSError(f"{name} cannot be read: {error}") from error
+
+
+def resize(image: LoadedImage, longest_edge: int, shortest_edge: int | None, multiple: int, least: int) -> Image.Image:
+    """Scale to the largest size within both edges, with sides that are multiples of `multiple` and at least `least`."""
+    scale = min(longest_edge / max(image.size), (shortest_edge or longest_edge) / min(image.size))
+    width, height = (max(least, round(side * scale / multiple) * multiple) for side in image.size)
+    return image.pixels.resize((width, height), Image.Resampling.BILINEAR)

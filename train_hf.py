@@ -1,0 +1,14 @@
+"""Train or evaluate Semantic VL-BERT: `accelerate launch train_hf.py --help`."""
+
+import sys
+
+from semvlbert import default_checkpoint
+from semvlbert.hub.publishing import publish
+from semvlbert.training.arguments import parse_arguments
+from semvlbert.training.run import run
+
+if __name__ == "__main__":
+    try:
+        run(parse_arguments(), default_checkpoint, publish)
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Data sets, augmentation, the feature cache, the metric and the Trainer."""

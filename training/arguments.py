@@ -1,0 +1,122 @@
+"""train_hf.py's own flags, beside those of `TrainingArguments`, and each preset's defaults for both."""
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import torch
+from transformers import HfArgumentParser, TrainingArguments
+
+from ..presets import PRESETS
+
+
+def _flag(default: Any, help: str, **options: Any) -> Any:
+    metadata = {"help": help, **options}
+    if isinstance(default, list):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass
+class ModelArguments:
+    task: Literal["grounding", "pretraining"] = _flag("grounding", "What to train.")
+    preset: str | None = _flag(
+        None, "Start a new model. Default: light, or for your own data the default checkpoint.", choices=list(PRESETS)
+    )
+    model_name_or_path: str | None = _flag(None, "Start from this checkpoint: a folder, a Hub id or 'default'.")
+    config_overrides: str = _flag("{}", 'JSON of config settings to change, such as {"num_neighbors": 0}.')
+    processor_overrides: str = _flag("{}", 'JSON of processor settings to change, such as {"longest_edge": 336}.')
+    backbone: str | None = _flag(None, "A timm ResNet's Hub id or folder, such as timm/resnet50.a1_in1k.")
+    detector: str | None = _flag(None, "An AutoModelForObjectDetection checkpoint to use in place of DETR.")
+    trust_remote_code: bool = _flag(False, "Let the detector's repository run its own code.")
+    overwrite_output_dir: bool = _flag(False, "Replace the model or the other run that output_dir holds.")
+
+
+@dataclass
+class DataArguments:
+    data_dir: str | None = _flag(None, "The folder of RefCOCO's official download.")
+    dataset: list[str] = _flag([], "refcoco, refcoco+, refcocog, or the Hub id or folder of a data set.")
+    dataset_config: str | None = _flag(None, "The configuration of a Hub data set.")
+    train_file: list[str] = _flag([], "Your own JSON Lines, CSV or Parquet files to train on.")
+    validation_file: list[str] = _flag([], "Your own files to evaluate on.")
+    box_format: str | None = _flag(None, "xyxy, xywh or cxcywh, or one of those after normalized_, for your own data.")
+    eval_splits: list[str] = _flag(["val"], "The splits of each data set to evaluate.")
+    missing_images: Literal["error", "skip", "layout"] = _flag("error", "layout trains on boxes and labels alone.")
+    boxes: Literal["gt", "detected", "both"] = _flag("gt", "Where candidates come from.")
+    detections_file: str | None = _flag(None, "MAttNet's detections, to use in place of the detector.")
+    instances_file: str | None = _flag(None, "COCO's instances file, for the candidates of a Hub copy of RefCOCO.")
+    max_train_samples: int | None = _flag(None, "Train on this many phrases.")
+    max_eval_samples: int | None = _flag(None, "Evaluate on this many phrases of each split.")
+    cache_dir: str | None = _flag(None, "Where features and detections are kept. Default: Hugging Face's cache.")
+    streaming: bool = _flag(False, "Pre-training: stream the data set. Needs --max_steps.")
+    image_column: str = _flag("image", "Pre-training: the column of images, paths or URLs.")
+    caption_column: str = _flag("caption", "Pre-training: the column of captions.")
+
+
+@dataclass
+class MixArguments:
+    phrases_per_view: int = _flag(4, "How many phrases share one encoding of their image.")
+    flip_share: float = _flag(0.5, "Share of COCO photographs that are mirrored.")
+    label_share: float = _flag(0.3, "Share of COCO's boxes that keep their class as a label.")
+    detected_share: float = _flag(0.5, "With --boxes both, the share of detected candidates.")
+    add_gt_boxes: bool = _flag(False, "Add the true boxes to detected ones in training, as VL-BERT does.")
+    layout_share: float = _flag(1.0, "Share of the phrases without a photograph that each epoch uses.")
+    spoken_share: float = _flag(0.0, "Share of phrases that are put in a whole sentence.")
+    object_phrases: float = _flag(0.0, "Synthetic phrases about annotated objects, per real phrase.")
+    negative_phrases: float = _flag(0.0, "Phrases that name nothing in the picture, per real phrase.")
+    screens: int = _flag(0, "How many synthetic screens to draw.")
+    screen_commands: int = _flag(32, "Commands per screen in each epoch.")
+
+
+class Arguments(NamedTuple):
+    model: ModelArguments
+    data: DataArguments
+    mix: MixArguments
+    training: TrainingArguments
+
+
+_LIGHT = {"learning_rate": 4e-4, "weight_decay": 0.05, "warmup_steps": 0.06, "per_device_train_batch_size": 128}
+_FINE_TUNING = {**_LIGHT, "learning_rate": 1e-4, "per_device_train_batch_size": 16, "num_train_epochs": 10}
+_PAPER = {
+    **{"learning_rate": 1e-4, "weight_decay": 1e-4, "adam_epsilon": 1e-6, "warmup_steps": 3750, "num_train_epochs": 20},
+    **{"per_device_train_batch_size": 4, "per_device_eval_batch_size": 8, "phrases_per_view": 1, "add_gt_boxes": True},
+}
+_PRETRAINING = {"learning_rate": 2.56e-5, "warmup_steps": 16000, "num_train_epochs": 10, "max_grad_norm": 10.0}
+PAPER_BATCH = {"grounding": 32, "pretraining": 128}
+
+
+def _defaults(chosen: Any) -> dict[str, Any]:
+    if chosen.preset in ("paper", "vlbert"):
+        return {**_PAPER, **(_PRETRAINING if chosen.task == "pretraining" else {}), "gradient_accumulation_steps": 0}
+    return _LIGHT if chosen.preset and not chosen.model_name_or_path else _FINE_TUNING
+
+
+def parse_arguments(argv: list[str] | None = None) -> Arguments:
+    """Parse flags. Those in a `--recipe FILE` come first, so the command line overrides them."""
+    parser = HfArgumentParser((ModelArguments, DataArguments, MixArguments, TrainingArguments), allow_abbrev=False)  # type: ignore[arg-type]
+    parser.add_argument("--recipe", help="A file of flags, such as recipes/light.args.")
+    argv = sys.argv[1:] if argv is None else argv
+    if recipe := parser.parse_args(argv).recipe:
+        with open(recipe, encoding="utf-8-sig") as file:
+            argv = [*shlex.split(file.read(), comments=True), *argv]
+    chosen = parser.parse_args(argv)
+    if not chosen.preset and not chosen.model_name_or_path:
+        own_data = (
+            chosen.train_file
+            or chosen.validation_file
+            or not set(chosen.dataset) <= {"refcoco", "refcoco+", "refcocog"}
+        )
+        start = {"model_name_or_path": "default"} if own_data and chosen.task == "grounding" else {"preset": "light"}
+        parser.set_defaults(**start)
+        vars(chosen).update(start)
+    # Without use_cpu, several processes on a machine with no GPU would each train alone.
+    on_cpu = not torch.accelerator.is_available()
+    parser.set_defaults(per_device_eval_batch_size=128, use_cpu=on_cpu, dataloader_pin_memory=not on_cpu)
+    parser.set_defaults(save_total_limit=2, ddp_find_unused_parameters=False, remove_unused_columns=False)
+    parser.set_defaults(**_defaults(chosen), label_names=["labels"])
+    if parser.parse_args(argv).gradient_accumulation_steps == 0:
+        per_step = parser.parse_args(argv).per_device_train_batch_size * int(os.environ.get("WORLD_SIZE", 1))
+        parser.set_defaults(gradient_accumulation_steps=max(1, PAPER_BATCH[chosen.task] // per_step))
+    return Arguments(*parser.parse_args_into_dataclasses(argv, look_for_args_file=False)[:4])

@@ -1,0 +1,157 @@
+"""From the data flags to pictures: loading, merging, and the checks that keep a score honest."""
+
+import logging
+import os
+import random
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..processing.images import read_size
+from .arguments import DataArguments
+from .cache import ImageCache
+from .hub_datasets import load_hub_dataset
+from .pictures import Candidates, Example, Picture, View, without_labels, xywh_to_xyxy
+from .refcoco import SPLIT_BY, coco_pictures, load_refcoco, read_json
+from .user_data import load_files
+
+logger = logging.getLogger(__name__)
+Splits = dict[str, list[Picture]]
+
+
+def _load_source(name: str, args: DataArguments, wanted: set[str], cache_dir: Path) -> tuple[Splits, set[str]]:
+    """The wanted splits of a data set, and the keys of all its evaluation pictures that are known."""
+    if name not in SPLIT_BY:
+        return load_hub_dataset(name, args, wanted, cache_dir)
+    if not args.data_dir:
+        raise ValueError(f"--dataset {name} needs --data_dir, the folder of the official download.")
+    splits = load_refcoco(args.data_dir, name)
+    held_out = {f"coco-{index}" for split in splits if split != "train" for index in splits[split]["image_id"][:]}
+    return {str(split): coco_pictures(splits[split]) for split in splits if split in wanted}, held_out
+
+
+def count_phrases(pictures: list[Picture]) -> int:
+    return sum(len(picture.phrases) for picture in pictures)
+
+
+def _merge(pictures: list[Picture]) -> list[Picture]:
+    """Join the phrases that several data sets have for one COCO photograph."""
+    merged: dict[object, Picture] = {}
+    for picture in pictures:
+        first = merged.setdefault((picture.key, picture.size) if picture.coco else picture, picture)
+        if first is not picture:
+            first.phrases += picture.phrases
+    return list(merged.values())
+
+
+def _first_phrases(pictures: list[Picture], most: int | None) -> list[Picture]:
+    if most is None:
+        return pictures
+    kept = []
+    for picture in random.Random(0).sample(pictures, len(pictures)):
+        if most > 0:
+            kept.append(replace(picture, phrases=picture.phrases[:most]))
+            most -= len(picture.phrases)
+    return kept
+
+
+def _handle_missing(pictures: list[Picture], name: str, policy: str) -> list[Picture]:
+    missing = [picture for picture in pictures if not os.path.isfile(str(picture.image))]
+    if not missing:
+        return pictures
+    report = f"{name}: {len(missing)} of {len(pictures)} images are missing, with {count_phrases(missing)} phrases"
+    if policy == "error":
+        raise FileNotFoundError(f"{report}; the first is {missing[0].image}. Add them, or pass --missing_images skip.")
+    logger.warning("%s. They are %s.", report, "used as boxes alone" if policy == "layout" else "left out")
+    for picture in missing:
+        picture.image = None
+    return [x for x in pictures if x.image or (policy == "layout" and x.given)]
+
+
+def _check_shapes(pictures: list[Picture]) -> None:
+    """Boxes are fractions of the annotated size, so they follow a resized file, but not a cropped or padded one."""
+    for picture in pictures:
+        if picture.image:
+            (width, height), (old_width, old_height) = read_size(picture.image), picture.size
+            if abs(width / old_width - height / old_height) > 2 / min(picture.size) + 0.02 * width / old_width:
+                raise ValueError(
+                    f"{picture.image} is {width} x {height}, and was annotated at {old_width} x {old_height}. "
+                    "Its aspect ratio changed, so its boxes may not fit. Use the original photograph."
+                )
+
+
+def load_pictures(args: DataArguments, train: bool, evaluate: bool, cache_dir: Path) -> tuple[list[Picture], Splits]:
+    """Training pictures, and evaluation pictures by data set and split."""
+    training: list[Picture] = []
+    evaluation: Splits = {}
+    held_out: set[str] = set()
+    for name in args.dataset:
+        wanted = {*(["train"] if train else []), *(args.eval_splits if evaluate else [])}
+        splits, keys = _load_source(name, args, wanted, cache_dir)
+        training, held_out = training + splits.get("train", []), held_out | keys
+        evaluation |= {f"{Path(name).name}_{x}": splits[x] for x in args.eval_splits if evaluate and x in splits}
+    if args.train_file or args.validation_file:
+        training += load_files(args.train_file, args, cache_dir) if train else []
+        if args.validation_file:
+            validation = load_files(args.validation_file, args, cache_dir)
+            held_out |= {picture.key for picture in validation}
+            evaluation |= {"validation": validation} if evaluate else {}
+    for split in args.eval_splits if evaluate and not args.validation_file else []:
+        if not any(name.endswith(f"_{split}") for name in evaluation):
+            raise ValueError(f"No data has a {split!r} split to evaluate. See --eval_splits and --validation_file.")
+
+    if leaked := [picture for picture in training if picture.key in held_out]:
+        message = "Dropped %d training images (%d phrases) that are also in evaluation data."
+        logger.warning(message, len({picture.key for picture in leaked}), count_phrases(leaked))
+    training = _merge([picture for picture in training if picture.key not in held_out])
+    training = _first_phrases(_handle_missing(training, "train", args.missing_images), args.max_train_samples)
+    if train and not training:
+        raise ValueError("There is nothing to train on. Give --dataset or --train_file, with images that exist.")
+    for name, pictures in evaluation.items():
+        pictures = _handle_missing(pictures, name, "error" if args.missing_images == "error" else "skip")
+        evaluation[name] = _first_phrases(pictures, args.max_eval_samples)
+        if not evaluation[name]:
+            raise ValueError(f"{name} has no phrase with an image to evaluate.")
+    _check_shapes([*training, *(picture for pictures in evaluation.values() for picture in pictures)])
+    return training, evaluation
+
+
+def attach_detections(pictures: list[Picture], cache: ImageCache, id2label: dict[int, str]) -> None:
+    cache.fill(str(picture.image) for picture in pictures)
+    for picture in pictures:
+        entry = cache[str(picture.image)]
+        boxes = entry["boxes"].double().numpy() * (*picture.size, *picture.size)
+        picture.detected = Candidates(boxes, [id2label[index] for index in entry["classes"].tolist()])
+
+
+def attach_mattnet_detections(pictures: list[Picture], path: str) -> None:
+    """Read MAttNet's flat list of `image_id`, `category_name` and xywh `box`."""
+    found = defaultdict(list)
+    try:
+        for detection in read_json(path):
+            found[f"coco-{detection['image_id']}"].append((xywh_to_xyxy(detection["box"]), detection["category_name"]))
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} must be a list of objects with image_id, box and category_name ({error}).") from error
+    if absent := [picture.key for picture in pictures if picture.key not in found]:
+        raise ValueError(f"{path} has no detections for {len(absent)} images, such as {absent[0]}.")
+    for picture in pictures:
+        picture.detected = Candidates(np.array([x[0] for x in found[picture.key]]), [x[1] for x in found[picture.key]])
+
+
+def evaluation_examples(evaluation: Splits, boxes: str) -> dict[str, list[Example]]:
+    """Each split with given boxes, detected ones, or both. COCO's true classes are hidden."""
+    sets = {}
+    for name, pictures in evaluation.items():
+        kinds = ["gt", "detected"] if boxes == "both" else [boxes]
+        for kind in kinds if any(picture.given for picture in pictures) else ["detected"]:
+            views = []
+            for picture in pictures:
+                given = picture.given and (without_labels(picture.given) if picture.coco else picture.given)
+                candidates = given if kind == "gt" and given else picture.detected
+                assert candidates is not None
+                views.append(View(picture, candidates))
+            views.sort(key=lambda view: len(view.candidates.boxes))  # less padding
+            sets[f"{name}_{kind}"] = [Example(view, phrase) for view in views for phrase in view.picture.phrases]
+    return sets

@@ -1,0 +1,48 @@
+"""Writing files so that a killed process or a full disk leaves nothing half done, and naming them by content."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from filelock import FileLock
+from torch import nn
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def weights_digest(module: nn.Module) -> str:
+    total = hashlib.sha256()
+    for tensor in module.state_dict().values():
+        total.update(tensor.detach().to("cpu", torch.float32).contiguous().numpy().data)
+    return total.hexdigest()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        (Path(folder) / path.name).write_bytes(data)
+        os.replace(Path(folder) / path.name, path)
+
+
+def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Have `build` fill `folder` unless it exists. It appears whole or not at all, whoever else is building it."""
+    if folder.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            partial = folder.with_name(f".partial-{folder.name}")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                build(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder

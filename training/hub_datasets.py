@@ -1,0 +1,84 @@
+"""Data sets that `datasets` loads: the jxu124 and lmms-lab copies of RefCOCO, and users' own."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from ..processing.images import read_size
+from .arguments import DataArguments
+from .pictures import Picture, xywh_to_xyxy
+from .refcoco import IMAGES, Instances, add_phrases, coco_pictures, new_row, to_dataset_dict
+from .tables import Row, canonical
+from .user_data import as_file, pictures_from_rows
+
+SPLIT_NAMES = {"validation": "val", "valid": "val", "dev": "val"}
+
+
+def open_dataset(name: str, args: DataArguments, **options: Any) -> Any:
+    try:
+        return datasets.load_dataset(name, args.dataset_config, **options)
+    except (OSError, RuntimeError, datasets.exceptions.DatasetsError) as error:
+        raise OSError(f"Cannot load the data set {name!r}: {error}") from error
+
+
+def undecoded(dataset: Any) -> Any:
+    """Leave images as bytes or paths, which `load_image` reads with their rotation and depth."""
+    for column, feature in (dataset.features or {}).items():
+        if isinstance(feature, datasets.Image):
+            dataset = dataset.cast_column(column, datasets.Image(decode=False))
+    return dataset
+
+
+def _jxu124(splits: Any, args: DataArguments) -> Iterator[tuple[Any, ...]]:
+    if not args.data_dir:
+        raise ValueError(
+            "This copy of RefCOCO has no photographs. Pass --data_dir, the folder that holds COCO's train2014."
+        )
+    for row in (row for split in splits.values() for row in split):
+        annotation, image = json.loads(row["raw_anns"]), json.loads(row["raw_image_info"])
+        name = Path(row["image_path"]).name  # file_name has a suffix
+        places = [Path(args.data_dir, *x) for x in [(IMAGES, name), (row["image_path"],), ("train2014", name), (name,)]]
+        path = next(filter(os.path.exists, places), places[0])
+        phrases, size = [sentence["sent"] for sentence in row["sentences"]], (image["width"], image["height"])
+        yield row["split"], row["image_id"], str(path), size, phrases, annotation["bbox"], row["ann_id"]
+
+
+def _lmms_lab(splits: Any, wanted: set[str], cache_dir: Path) -> Iterator[tuple[Any, ...]]:
+    for split in wanted & set(splits):
+        for row in undecoded(splits[split]):
+            path = as_file(row["image"]["bytes"] or row["image"]["path"], cache_dir)
+            image_id = int(re.findall(r"\d{12}", row["file_name"])[0])
+            yield split, image_id, path, read_size(path), row["answer"], row["bbox"], int(row["question_id"])
+
+
+def load_hub_dataset(
+    name: str, args: DataArguments, wanted: set[str], cache_dir: Path
+) -> tuple[dict[str, list[Picture]], set[str]]:
+    """The wanted splits, and the keys of the evaluation pictures."""
+    splits = {SPLIT_NAMES.get(split, split): rows for split, rows in open_dataset(name, args).items()}
+    wanted = wanted | {SPLIT_NAMES.get(split, split) for split in wanted}
+    columns = set(next(iter(splits.values())).column_names)
+    if "raw_anns" in columns or {"question_id", "answer"} <= columns:
+        instances = Instances(args.instances_file) if args.instances_file else None
+        rows: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+        objects = _jxu124(splits, args) if "raw_anns" in columns else _lmms_lab(splits, wanted, cache_dir)
+        for split, image_id, path, size, phrases, box, annotation in objects:
+            if image_id not in rows[split]:
+                rows[split][image_id] = new_row(image_id, path, size[0], size[1], instances)
+            category = instances.objects.get(annotation, (None, ""))[1] if instances else ""
+            add_phrases(rows[split][image_id], phrases, xywh_to_xyxy(box), category)
+        pictures = {str(split): coco_pictures(dataset) for split, dataset in to_dataset_dict(rows).items()}
+    else:
+        pictures = {}
+        for split in wanted & set(splits):
+            numbered = enumerate(undecoded(splits[split]), 1)
+            records = (Row(f"{name}, {split} row {number}", canonical(row)) for number, row in numbered)
+            pictures[split] = pictures_from_rows(records, Path(name if os.path.isdir(name) else "."), args, cache_dir)
+    held_out = {picture.key for split, some in pictures.items() if split != "train" for picture in some}
+    return {split: some for split, some in pictures.items() if split in wanted}, held_out

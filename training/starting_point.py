@@ -1,0 +1,63 @@
+"""The model and processor that a run starts from."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..components import load_tokenizer
+from ..configuration_semvlbert import SemanticVLBertConfig
+from ..processing import SemanticVLBertProcessor
+from .arguments import ModelArguments
+
+
+def _overrides(text: str, flag: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f'--{flag} must be a JSON object such as {{"name": 1}}, got {text}.') from error
+
+
+def load_config_and_processor(
+    args: ModelArguments, default_checkpoint: Callable[[], str] | None
+) -> tuple[SemanticVLBertConfig, SemanticVLBertProcessor, str | None]:
+    """Also returns the checkpoint that holds the starting weights, or None for a new model."""
+    changes = _overrides(args.config_overrides, "config_overrides")
+    if args.backbone:
+        changes |= {
+            "backbone": Path(args.backbone).name.split(".")[0],
+            "backbone_id": args.backbone,
+            "backbone_revision": None,
+        }
+    source = args.model_name_or_path
+    if source == "default" and default_checkpoint:
+        source = default_checkpoint()
+    if source:
+        config = SemanticVLBertConfig.from_pretrained(source)
+        if args.preset:  # the preset says what to add to the checkpoint's transformer and backbone
+            kept = ["text_config", "vision_config", "text_model_id", "text_model_revision", "backbone", "backbone_id"]
+            kept += ["backbone_revision", "caffe_strides", "image_mean", "image_std"]
+            config = SemanticVLBertConfig.from_preset(args.preset, **{key: config.to_dict()[key] for key in kept})
+        processor = SemanticVLBertProcessor.from_pretrained(source, trust_detector_code=args.trust_remote_code)
+        config = config.with_changes(**changes)
+        config.auto_map = {}  # saving fills it in for the class that is trained
+    else:
+        config = SemanticVLBertConfig.from_preset(str(args.preset), **changes)
+        tokenizer = load_tokenizer(config) if config.text_model_id else None
+        processor = SemanticVLBertProcessor.from_preset(str(args.preset), tokenizer)
+        processor.set_detector_options(trust_remote_code=args.trust_remote_code)
+
+    processor.num_neighbors = max(processor.num_neighbors, config.num_neighbors)
+    settings = {"detector_id": args.detector, "detector_revision": None} if args.detector else {}
+    for key, value in (settings | _overrides(args.processor_overrides, "processor_overrides")).items():
+        if key not in processor.to_dict():
+            raise ValueError(f"Unknown processor setting {key!r}.")
+        setattr(processor, key, value)
+    return config, processor, source
+
+
+def load_model(model_class: Any, config: SemanticVLBertConfig, source: str | None) -> Any:
+    """Parts that the checkpoint lacks, such as a new head, start at random, and transformers lists them."""
+    if source is None:
+        return model_class.from_components(config)
+    return model_class.from_pretrained(source, config=config, dtype="float32")

@@ -1,0 +1,79 @@
+"""Users' own data: one row per phrase, with an image, a target box, and optionally candidates and labels."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..processing.candidates import check_boxes
+from ..processing.images import download, is_url, load_image, read_size
+from ..processing.phrases import clean_text
+from .arguments import DataArguments
+from .box_files import row_candidates, row_phrase, to_xyxy
+from .files import digest, write_atomically
+from .pictures import Phrase, Picture, box_iou
+from .tables import Row, parse_number, read_rows, resolve_image
+
+logger = logging.getLogger(__name__)
+
+
+def as_file(image: str | bytes, cache_dir: Path) -> str:
+    """A path for an image. One given as bytes or a URL is kept in the cache."""
+    if isinstance(image, str) and not is_url(image):
+        return image
+    path = cache_dir / "images" / digest(image if isinstance(image, bytes) else image.encode())
+    if not path.exists():
+        data = image if isinstance(image, bytes) else download(image)
+        load_image(data, 64)  # so that a fault is reported with its row, and never cached
+        write_atomically(path, data)
+    return str(path)
+
+
+def _annotated_size(row: dict[str, Any]) -> tuple[int, int] | None:
+    if "imagewidth" in row and "imageheight" in row:
+        size = round(parse_number(row["imagewidth"])), round(parse_number(row["imageheight"]))
+        if min(size) < 1:
+            raise ValueError(f"image_width and image_height must be positive, got {size}.")
+        return size
+    return None
+
+
+def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, cache_dir: Path) -> list[Picture]:
+    """Rows with the same image and candidates become one picture."""
+    describe = cache(lambda path: (digest(Path(path).read_bytes()), read_size(path)))
+    pictures: dict[Any, Picture] = {}
+    for row in rows:
+        try:
+            values = row.values()
+            text, image = row_phrase(values), as_file(resolve_image(values.get("image"), folder), cache_dir)
+            if not clean_text(text):
+                raise ValueError(f"The phrase {text!r} is empty: it has no words.")
+            if not os.path.isfile(image):  # counted with the other missing images
+                pictures.setdefault(image, Picture(image, image, (1, 1), None)).phrases.append(Phrase(text, None))
+                continue
+            key, size = describe(image)
+            size = _annotated_size(values) or size
+            (target,) = check_boxes([to_xyxy(values, size, args.box_format)], size)
+            given = row_candidates(values, size, args.box_format)
+        except (ValueError, OSError) as error:
+            raise ValueError(f"{row.where}: {error}") from None
+        given = given if given and len(given.boxes) else None
+        identity = (key, size, given and (given.boxes.tobytes(), *given.labels))
+        pictures.setdefault(identity, Picture(key, image, size, given)).phrases.append(Phrase(text, tuple(target)))
+    unmatched = [
+        phrase.text
+        for picture in pictures.values()
+        for phrase in picture.phrases
+        if picture.given and not (box_iou(picture.given.boxes, phrase.target) > 0.5).any()
+    ]
+    if unmatched:
+        logger.warning(
+            "%d phrases, such as %r, have a box that is none of their candidates.", len(unmatched), unmatched[0]
+        )
+    return list(pictures.values())
+
+
+def load_files(paths: Sequence[str], args: DataArguments, cache_dir: Path) -> list[Picture]:
+    return [x for path in paths for x in pictures_from_rows(read_rows(path), Path(path).parent, args, cache_dir)]

@@ -2,6 +2,8 @@
 
 import sys
 
+from safetensors import SafetensorError
+
 from semvlbert import default_checkpoint
 from semvlbert.hub.publishing import publish
 from semvlbert.training.arguments import parse_arguments
@@ -10,5 +12,5 @@ from semvlbert.training.run import run
 if __name__ == "__main__":
     try:
         run(parse_arguments(), default_checkpoint, publish)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, SafetensorError) as error:
         sys.exit(f"error: {error}")

@@ -15,6 +15,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 import semvlbert
+from semvlbert.hub.reporting import GOOD_MATCH
 from semvlbert.training.augmentation import as_spoken
 from semvlbert.training.metric import is_correct
 from semvlbert.training.object_phrases import AbsentPhrases
@@ -51,7 +52,8 @@ def absent_sets(pictures: list[Picture], namer: AbsentPhrases, asked: dict[str, 
 
 def photographs(pipe: Any, args: argparse.Namespace, splits: dict[str, Any], split: str) -> Outcomes:
     asked: dict[str, dict[str, list[Phrase]]] = defaultdict(lambda: defaultdict(list))
-    pictures, rng = {}, random.Random(0)
+    pictures: dict[str, Picture] = {}
+    rng = random.Random(0)
     for name in DATASETS:
         for picture in coco_pictures(splits[name][split]):
             if os.path.isfile(str(picture.image)):
@@ -94,6 +96,8 @@ def screens(pipe: Any, args: argparse.Namespace, splits: dict[str, Any]) -> Outc
             found = answer(pipe, pipe.encode(image, screen.picture.given.boxes, labels), phrases)
             for phrase, outcome in zip(phrases, found, strict=True):
                 outcomes[f"screens: {phrase.category}"].append(outcome)
+                if phrase.target and phrase.category != "content":
+                    outcomes["screens: by title, position, ordinal, cell or relation"].append(outcome)
                 if phrase.target:
                     outcomes["screens: present"].append(outcome)
                 if args.show_errors and phrase.target and not outcome[1]:
@@ -111,8 +115,6 @@ def calibration_error(scores: np.ndarray, right: np.ndarray, bins: int = 10) -> 
 
 
 def report(outcomes: Outcomes) -> None:
-    from semvlbert.hub.drawing import GOOD_MATCH
-
     for name in sorted(outcomes):
         scores, right = np.array(outcomes[name]).T
         line = f"{name}: {len(scores)} phrases, {100 * (scores < GOOD_MATCH).mean():.1f}% below {GOOD_MATCH}"
@@ -120,7 +122,8 @@ def report(outcomes: Outcomes) -> None:
             present, present_right = np.array(outcomes[name.replace("absent", "present")]).T
             line += f", AUROC {auroc(present, scores):.3f}"
             if "class names" not in name:  # those have no single right box
-                line += f", ECE with the present ones {calibration_error(np.r_[present, scores], np.r_[present_right, right]):.3f}"
+                error = calibration_error(np.r_[present, scores], np.r_[present_right, right])
+                line += f", ECE with the present ones {error:.3f}"
         elif "class names" not in name:
             line += f", accuracy {100 * right.mean():.2f}%, ECE {calibration_error(scores, right):.3f}"
         print(line, flush=True)
@@ -132,6 +135,7 @@ def main() -> None:
     parser.add_argument("--data_dir", required=True)
     parser.add_argument("--model")
     parser.add_argument("--backend", default="torch")
+    parser.add_argument("--quantize", action="store_true", help="int8, with the onnx backend")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--splits", nargs="+", default=["val"])
     parser.add_argument("--boxes", nargs="+", choices=["given", "detected"], default=["given", "detected"])
@@ -139,7 +143,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the screens")
     parser.add_argument("--show_errors", action="store_true", help="print the commands on screens that went wrong")
     args = parser.parse_args()
-    pipe = semvlbert.pipeline(args.model, backend=args.backend)
+    pipe = semvlbert.pipeline(args.model, backend=args.backend, **({"quantize": True} if args.quantize else {}))
     splits = {name: load_refcoco(args.data_dir, name) for name in DATASETS}
     if "screens" in args.parts:
         report(screens(pipe, args, splits))

@@ -11,6 +11,7 @@ from starlette.middleware import Middleware
 from ..processing import load_image
 from . import drawing
 from .demo import demo_screen, sample_photograph
+from .reporting import describe, describe_attributes
 from .uploads_only import UploadsOnly
 
 RUNNERS_UP = 2
@@ -46,7 +47,7 @@ def build_app(pipe: Any) -> gr.Blocks:
             return None, [], str(error)
         image_time = "reused" if encode.cache_info().hits > hits else f"{1000 * (encoded - start):.0f} ms"
         times = f"Image: {image_time}. Phrase: {1000 * (time.perf_counter() - encoded):.1f} ms."
-        report = f"{drawing.describe(phrase, answers)}\nAttributes: {drawing.describe_attributes(phrase)}\n{times}"
+        report = f"{describe(phrase, answers)}\nAttributes: {describe_attributes(phrase)}\n{times}"
         groups = drawing.pixel_groups(image, scene, answers[0]) if answers else []
         captioned = [(group, f"group {number}") for number, group in enumerate(groups, 1)]
         return drawing.draw_answers(image, [phrase], [answers]), captioned, report
@@ -64,7 +65,14 @@ def build_app(pipe: Any) -> gr.Blocks:
                 report = gr.Textbox(label="Scores and time", lines=6, interactive=False)  # never read as markup
                 maps = gr.Gallery(label="Pixel groups", columns=3, height=200, object_fit="contain", interactive=False)
         # Without Gradio's preprocessing, so that a picture is read as everywhere else.
-        gr.on([find.click, phrase.submit], answer, [picture, phrase], [result, maps, report], preprocess=False)
+        gr.on(
+            [find.click, phrase.submit],
+            answer,
+            [picture, phrase],
+            [result, maps, report],
+            preprocess=False,
+            trigger_mode="always_last",
+        )
     return app
 
 

@@ -14,6 +14,7 @@ from ..processing.images import download, is_url
 from ..training.box_files import read_box_file
 from . import drawing
 from .loading import load_checkpoint, pipeline
+from .reporting import describe, describe_attributes, matches
 
 
 def _pipeline(args: Namespace, model: str | None = None) -> Any:
@@ -49,11 +50,11 @@ def ground(args: Namespace) -> None:
     if args.json:
         print(json.dumps(answers))
     for phrase, ranked in zip(args.phrases, answers, strict=True):
-        note = f"  (attributes: {drawing.describe_attributes(phrase)})" if explain else ""
-        if not args.json or explain or not drawing.matches(ranked):
-            print(drawing.describe(phrase, ranked, note), file=sys.stderr if args.json else sys.stdout)
+        note = f"  (attributes: {describe_attributes(phrase)})" if explain else ""
+        if not args.json or explain or not matches(ranked):
+            print(describe(phrase, ranked, note), file=sys.stderr if args.json else sys.stdout)
     if args.out and explain:
-        others = [[]] * len(answers)
+        others: list[Any] = [[]] * len(answers)
         if args.compare:
             others = _pipeline(args, args.compare)(source, args.phrases, boxes=scene.boxes, labels=scene.labels)
         rows = zip(args.phrases, answers, others, strict=True)
@@ -82,8 +83,8 @@ def demo(args: Namespace) -> None:
     for phrase in PHRASES:
         start = time.perf_counter()
         answers.append(pipe(scene, phrase))
-        print(drawing.describe(phrase, answers[-1], f"  ({1000 * (time.perf_counter() - start):.1f} ms)"))
-    found = [ranked if drawing.matches(ranked) else [] for ranked in answers]
+        print(describe(phrase, answers[-1], f"  ({1000 * (time.perf_counter() - start):.1f} ms)"))
+    found: list[Any] = [ranked if matches(ranked) else [] for ranked in answers]
     drawing.draw_answers(load_image(screen), PHRASES, found).save(args.out)
     print(f"Saved {args.out}.")
 
@@ -106,7 +107,7 @@ def export(args: Namespace) -> None:
     from .export import export_all
 
     model, processor = load_checkpoint(args.model, revision=args.revision, trust_remote_code=args.trust_remote_code)
-    for path in export_all(model, processor, Path(args.output_dir), quantize=not args.float32):
+    for path in export_all(model, processor, Path(args.output_dir), quantize=args.quantize):
         print(path)
 
 

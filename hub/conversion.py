@@ -123,5 +123,4 @@ def convert(
         raise ValueError(f"{source} does not have VL-BERT's layout: {str(error)[:500]}") from error
     processor = SemanticVLBertProcessor.from_preset("vlbert", tokenizer)
     build_once(Path(output_dir), lambda folder: (model.save_pretrained(folder), processor.save_pretrained(folder)))
-    Path(f"{Path(output_dir)}.lock").unlink(missing_ok=True)
     return dropped

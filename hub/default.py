@@ -1,7 +1,4 @@
-"""The default checkpoint: trained weights that ship in the package, joined to frozen ones from the Hub.
-
-To ship a new one: `python -m semvlbert.hub.default CHECKPOINT`.
-"""
+"""The default checkpoint: trained weights that ship in the package, joined to frozen ones from the Hub."""
 
 import json
 import shutil
@@ -10,14 +7,14 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import cached_assets_path
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from .. import configuration_semvlbert
 from ..components import load_tokenizer
 from ..configuration_semvlbert import SemanticVLBertConfig
 from ..modeling_semvlbert import SemanticVLBertForGrounding
 from ..processing import SemanticVLBertProcessor, processing_semvlbert
-from ..training.files import build_once, digest, weights_digest
+from ..training.files import build_once, digest
 
 DATA = Path(configuration_semvlbert.__file__).parent / "data"
 
@@ -59,23 +56,3 @@ def resolve_checkpoint(name: str | Path | None, cache_dir: str | Path | None = N
     if (path.exists() or str(name).startswith((".", "/", "~"))) and not (path / "config.json").is_file():
         raise FileNotFoundError(f"No checkpoint at {str(name)!r}: expected a folder with a config.json.")
     return str(path) if path.exists() else str(name)
-
-
-def pack(checkpoint: str | Path) -> None:
-    """Write a trained checkpoint's own weights, in float16, into the package."""
-    model = SemanticVLBertForGrounding.from_pretrained(checkpoint)
-    fresh = SemanticVLBertForGrounding.from_components(model.config)
-    trained = {name: parameter.detach() for name, parameter in model.named_parameters() if parameter.requires_grad}
-    fresh.load_state_dict(trained, strict=False)
-    if weights_digest(fresh) != weights_digest(model):
-        raise ValueError("The checkpoint's frozen weights are not those that its config names.")
-    save_file({name: tensor.half() for name, tensor in trained.items()}, DATA / "trained.safetensors")
-    model.config.to_json_file(DATA / "config.json")
-    settings = SemanticVLBertProcessor.from_pretrained(checkpoint).to_dict()
-    settings = {key: value for key, value in settings.items() if key not in ("processor_class", "auto_map")}
-    (DATA / "processor.json").write_text(json.dumps(settings, indent=2) + "\n")
-    shutil.copy(Path(checkpoint) / "results.json", DATA)
-
-
-if __name__ == "__main__":
-    pack(sys.argv[1])

@@ -8,19 +8,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ..processing import LoadedImage
-from ..training.attributes import parse_attributes
+from .reporting import Answer, describe_attributes, matches
 
-Answer = dict[str, Any]
-# Below this score, "it isn't there" is the better reading.
-GOOD_MATCH = 0.1
 BLUE, RED, GREY = "#1463ff", "#e6194b", "#8a8a8a"
 COLORS = [BLUE, "#e07000", "#0a8f3c", "#a626c9", "#008b9a", RED]
 LONGEST_EDGE = 1024
 FONT = ImageFont.load_default(18)
-
-
-def matches(answers: Sequence[Answer]) -> bool:
-    return bool(answers) and answers[0]["score"] >= GOOD_MATCH
 
 
 def _canvas(image: LoadedImage) -> Image.Image:
@@ -43,7 +36,8 @@ def _caption(text: str, limit: int = 60) -> str:
 def draw_boxes(image: LoadedImage, boxes: Sequence[tuple[Answer, str, str, int]]) -> Image.Image:
     """Each of `boxes` is an answer, its caption, a colour and a line width."""
     canvas = _canvas(image)
-    draw, taken = ImageDraw.Draw(canvas), set()
+    draw = ImageDraw.Draw(canvas)
+    taken: set[tuple[float, float, float]] = set()
     for answer, _, color, width in reversed(boxes):
         left, top, right, bottom = _corners(answer, image, canvas)
         draw.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), outline=color, width=width)
@@ -84,10 +78,6 @@ def pixel_groups(image: LoadedImage, scene: Any, answer: Answer, side: int = 256
     return groups
 
 
-def describe_attributes(phrase: str) -> str:
-    return ", ".join(map(str, parse_attributes(phrase))) or "none"
-
-
 def draw_explanation(
     image: LoadedImage, scene: Any, phrase: str, answers: Sequence[Answer], other: Sequence[Answer] = ()
 ) -> Image.Image:
@@ -113,21 +103,3 @@ def stack(figures: Sequence[Image.Image]) -> Image.Image:
     for figure, top in zip(figures, itertools.accumulate([0, *(x.height for x in figures)]), strict=False):
         sheet.paste(figure, (0, top))
     return sheet
-
-
-def _quoted(text: str) -> str:
-    """Users' text, with nothing in it that a terminal would obey."""
-    return f'"{"".join(x if x.isprintable() else repr(x)[1:-1] for x in text)}"'
-
-
-def describe(phrase: str, answers: Sequence[dict[str, Any]], note: str = "") -> str:
-    lines = [_quoted(phrase) + note]
-    if not drawing.matches(answers):
-        lines.append(
-            "  Nothing matches well. The closest:" if answers else "  Nothing matches: there are no candidate boxes."
-        )
-    for answer in answers:
-        box = ", ".join(f"{value:.0f}" for value in answer["box"].values())
-        label = f"  {_quoted(answer['label'])}" if answer["label"] else ""
-        lines.append(f"  {answer['score']:.2f}  box {answer['index']} [{box}]{label}")
-    return "\n".join(lines)

@@ -58,7 +58,7 @@ def _export(
     shapes = tuple(dict.fromkeys(axes.get(name, []), Dim.DYNAMIC) for name in inputs)
     outputs = list(step.outputs(*inputs.values()))
     with _quietly():
-        program = torch.onnx.export(
+        program: Any = torch.onnx.export(
             step,
             tuple(inputs.values()),
             input_names=list(inputs),
@@ -73,8 +73,9 @@ def _export(
 
 
 def _quantize(path: Path) -> None:
+    """Weights keep 7 bits, since 8 overflow on processors without VNNI."""
     with _quietly():
-        quantize_dynamic(path, path, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8)
+        quantize_dynamic(path, path, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
 
 
 def _sample(processor: Any) -> tuple[Any, dict[str, Tensor]]:
@@ -104,6 +105,8 @@ def export_model(model: Any, processor: Any, folder: Path, quantize: bool) -> No
     def score(model: Any, input_ids: Tensor, attention_mask: Tensor, **regions: Tensor) -> dict[str, Tensor]:
         return {"logits": model.score_regions(Regions(**regions), input_ids, attention_mask)}
 
+    model = copy.deepcopy(model)
+    model.set_attn_implementation("eager")  # SDPA exports with a slow guard against rows that are all masked
     inputs = _sample(processor)[1]
     axes = {name: [1] for name in ("boxes", "box_mask", "neighbor_index", "neighbor_offsets")}
     _export(model, encode, inputs, axes | {"tag_ids": [1, 2], "pixel_values": [2, 3]}, folder / ENCODER)
@@ -118,7 +121,7 @@ def export_model(model: Any, processor: Any, folder: Path, quantize: bool) -> No
         _quantize(folder / ENCODER)
 
 
-def export_all(model: Any, processor: Any, folder: Path, quantize: bool = True) -> list[Path]:
+def export_all(model: Any, processor: Any, folder: Path, quantize: bool = False) -> list[Path]:
     if folder.exists():
         raise FileExistsError(f"{folder} exists. Choose a new folder.")
 

@@ -59,7 +59,7 @@ def pipeline(
         backend: `"torch"`, or `"onnx"` for ONNX Runtime on the CPU, which needs the `onnx` extra.
         trust_remote_code: Let the detector that the checkpoint names run its own code.
         options: `revision`, `token`, `cache_dir` and `local_files_only` for the Hub; defaults for `top_k`,
-            `threshold` and `batch_size`; and for ONNX, `quantize=False` to keep float32 weights.
+            `threshold` and `batch_size`; and for ONNX, `quantize=True` for int8.
     """
     known = HUB_OPTIONS | {"top_k", "threshold", "batch_size"} | ({"quantize"} if backend == "onnx" else set())
     if unknown := sorted(set(options) - known):

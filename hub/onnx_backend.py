@@ -35,7 +35,7 @@ class _Graph:
 
 
 class OnnxPipeline(VisualGroundingPipeline):
-    def __init__(self, *args: Any, quantize: bool = True, cache_dir: str | Path | None = None, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, quantize: bool = False, cache_dir: str | Path | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.quantize, self._root = quantize, cached_assets_path("semvlbert", "onnx", assets_dir=cache_dir)
         self._detectors: dict[Any, _Graph] = {}
@@ -64,7 +64,7 @@ class OnnxPipeline(VisualGroundingPipeline):
                 local = sorted(Path(detector.source).glob("*.*"))
                 settings = [
                     detector.source,
-                    detector.config._commit_hash,
+                    detector.config_file,
                     *(digest(x.read_bytes()) for x in local if x.is_file()),
                 ]
                 with torch.inference_mode(False):

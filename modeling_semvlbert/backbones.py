@@ -1,11 +1,13 @@
 """Backbones: pixels to a feature map, and each box's grid of cells to one appearance vector."""
 
-from typing import Self
+import math
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import Dinov2Model
+from transformers.models.dinov2.modeling_dinov2 import Dinov2Embeddings
 
 from .configuration_semvlbert import SemanticVLBertConfig
 
@@ -29,6 +31,7 @@ def color_histograms(pixels: Tensor, cell: int, bins: int) -> Tensor:
 class Backbone(nn.Module):
     """`forward` maps RGB in 0..1, (B, 3, H, W), to (B, H / stride, W / stride, channels)."""
 
+    model: Any
     stride: int
     channels: int
     appearance_size: int
@@ -56,12 +59,29 @@ class Backbone(nn.Module):
         return self
 
 
-class Dinov2Backbone(Backbone):
+class _Embeddings(Dinov2Embeddings):
+    config: Any
+
+    def interpolate_pos_encoding(self, embeddings: Tensor, height: int, width: int) -> Tensor:
+        """The same bicubic resize, as two matrix products. The original takes a quarter of an ONNX pass."""
+        side = math.isqrt(self.position_embeddings.shape[1] - 1)
+        identity = torch.eye(side, device=embeddings.device)[None, None]
+        rows, columns = (
+            F.interpolate(identity, (length // self.config.patch_size, side), mode="bicubic")[0, 0]
+            for length in (height, width)
+        )
+        table = self.position_embeddings[0, 1:].float().reshape(side, -1)
+        resized = columns @ (rows @ table).reshape(rows.shape[0], side, -1)
+        return torch.cat([self.position_embeddings[:, :1], resized.flatten(0, 1)[None].to(embeddings.dtype)], 1)
+
+
+class DinoBackbone(Backbone):
     """DINOv2's patch tokens, each layer-normed and joined by the colours of its patch."""
 
     def __init__(self, config: SemanticVLBertConfig) -> None:
         super().__init__(config)
         self.model = Dinov2Model(config.vision_config)
+        self.model.embeddings = _Embeddings(config.vision_config)
         self.stride = config.vision_config.patch_size
         self.channels = self.appearance_size = config.vision_config.hidden_size + config.color_bins**3
 
@@ -79,7 +99,7 @@ class Dinov2Backbone(Backbone):
         return super().frozen_modules()
 
 
-class ResNetBackbone(Backbone):
+class FastRCNNBackbone(Backbone):
     """VL-BERT's Fast R-CNN: a ResNet up to layer3 per image, then a dilated layer4 per box."""
 
     stride = 16
@@ -90,7 +110,7 @@ class ResNetBackbone(Backbone):
         super().__init__(config)
         if not timm.is_model(config.backbone):
             raise ValueError(f"timm has no model named {config.backbone!r}.")
-        self.model: timm.models.ResNet = timm.create_model(config.backbone, num_classes=0, output_stride=16)  # type: ignore[assignment]
+        self.model = timm.create_model(config.backbone, num_classes=0, output_stride=16)
         self.channels = self.model.feature_info[-2]["num_chs"]
         self.appearance_size = self.model.num_features
         for module in self.model.layer4.modules():
@@ -114,4 +134,4 @@ class ResNetBackbone(Backbone):
 
 
 def build_backbone(config: SemanticVLBertConfig) -> Backbone:
-    return (Dinov2Backbone if config.backbone == "dinov2" else ResNetBackbone)(config)
+    return (DinoBackbone if config.backbone == "dinov2" else FastRCNNBackbone)(config)

@@ -47,9 +47,10 @@ class SemanticVLBertGroundingOutput(ModelOutput):
 class SemanticVLBertPreTrainedModel(PreTrainedModel):
     """What grounding and pre-training share: the region encoder, the transformer and their initialisation."""
 
+    config: SemanticVLBertConfig
     config_class = SemanticVLBertConfig
     base_model_prefix = "semvlbert"
-    input_modalities = ("image", "text")
+    input_modalities = ["image", "text"]
     accepts_loss_kwargs = False  # the loss is a plain mean, which the Trainer must divide when it accumulates
     _supports_sdpa = True
     _no_split_modules = ["RegionEncoder", "SingleStream"]
@@ -81,7 +82,7 @@ class SemanticVLBertPreTrainedModel(PreTrainedModel):
     def from_components(cls, config: SemanticVLBertConfig, **hub: Any) -> Self:
         """A model to train: the pretrained text model and backbone that `config` names, and the rest at random."""
         model = cls(config)
-        load_components(config, model.transformer.bert, model.region_encoder.backbone.get_submodule("model"), **hub)
+        load_components(config, model.transformer.bert, model.region_encoder.backbone.model, **hub)
         return model
 
     def get_input_embeddings(self) -> nn.Module:

@@ -33,8 +33,10 @@ def _is_scene(value: Any) -> bool:
 class VisualGroundingPipeline(Pipeline):
     """Finds the box that a phrase means. A backend overrides `run_detector`, `run_encoder` and `run_scorer`."""
 
-    _load_processor = True
-    _load_tokenizer = _load_image_processor = _load_feature_extractor = False
+    _load_processor: Any = True
+    _load_tokenizer: Any = False
+    _load_image_processor: Any = False
+    _load_feature_extractor: Any = False
     model: Any
     processor: Any
 

@@ -68,7 +68,7 @@ class RegionEncoder(nn.Module):
         height, width = (max(x.shape[axis] for x in maps) for axis in (1, 2))
         return torch.cat([F.pad(x, (0, 0, 0, width - x.shape[2], 0, height - x.shape[1])) for x in maps])
 
-    def embed_pixels(self, maps: Tensor, pixel_sizes: Tensor, boxes: Tensor, mask: Tensor) -> list[Tensor | None]:
+    def embed_pixels(self, maps: Tensor, pixel_sizes: Tensor, boxes: Tensor, mask: Tensor) -> list[Any]:
         """Each box's visual embedding, spatial attention and channel attention. Images past `maps` get zeros."""
         config, seen = self.config, maps.shape[0]
         extents = pixel_sizes / self.backbone.stride

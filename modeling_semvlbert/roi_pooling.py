@@ -10,7 +10,9 @@ def _axis_weights(spans: Tensor, extent: Tensor, cells: int, size: int, samples:
     start, length = spans[..., :1] * extent, (spans[..., 1:] - spans[..., :1]) * extent
     start, length = (start - 0.5, length) if aligned else (start, length.clamp(min=1))
     steps = (torch.arange(size * samples, device=spans.device) + 0.5) / (size * samples)
-    points = torch.minimum((start + length * steps).clamp(min=0), extent.ceil() - 1)
+    points = start + length * steps
+    # A sample within a cell of the edge reads the edge, and one further out reads nothing.
+    points = torch.where(points > extent.ceil(), -1, torch.minimum(points.clamp(min=0), extent.ceil() - 1))
     weights = (1 - (points[..., None] - torch.arange(cells, device=spans.device)).abs()).relu()
     return weights.reshape(spans.shape[0], spans.shape[1], size, samples, cells).mean(3)
 

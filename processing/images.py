@@ -73,7 +73,7 @@ def _from_array(source: np.ndarray | torch.Tensor) -> Image.Image:
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":  # Pillow's own conversion clips these at 255
-        deep = image.mode == "I" and np.max(image) > 255
+        deep = image.mode == "I" and np.asarray(image).max() > 255
         image = Image.fromarray(_to_uint8(np.asarray(image, np.uint16 if deep else None)))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         return ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")  # type: ignore[return-value]
@@ -133,7 +133,7 @@ def load_image(source: Any, longest_edge: int | None = None) -> LoadedImage:
         str(source)[:500] if isinstance(source, str | os.PathLike) else getattr(source, "filename", "") or "The image"
     )
     if is_url(source):
-        source = download(source)
+        source = download(str(source))
     elif isinstance(source, str | os.PathLike) and not os.path.isfile(source := os.path.expanduser(source)):
         raise FileNotFoundError(f"No image file at {name!r}.")
     try:

@@ -81,7 +81,9 @@ class SemanticVLBertProcessor(ProcessorMixin):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> "SemanticVLBertProcessor":  # type: ignore[override]
         """As usual. The detector's own code runs only with `trust_detector_code=True`."""
         # Loading us as remote code needs trust_remote_code, which must not pass on to a third party's repository.
-        options = {key: kwargs[key] for key in ("cache_dir", "token", "local_files_only") if key in kwargs}
+        options: dict[str, Any] = {
+            key: kwargs[key] for key in ("cache_dir", "token", "local_files_only") if key in kwargs
+        }
         options["trust_remote_code"] = kwargs.pop("trust_detector_code", False)
         processor = super().from_pretrained(pretrained_model_name_or_path, **kwargs)
         if processor.detector_id == BUNDLED:

@@ -4,9 +4,11 @@ import os
 import shlex
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import torch
+from huggingface_hub import cached_assets_path
 from transformers import HfArgumentParser, TrainingArguments
 
 from ..presets import PRESETS
@@ -31,6 +33,7 @@ class ModelArguments:
     backbone: str | None = _flag(None, "A timm ResNet's Hub id or folder, such as timm/resnet50.a1_in1k.")
     detector: str | None = _flag(None, "An AutoModelForObjectDetection checkpoint to use in place of DETR.")
     trust_remote_code: bool = _flag(False, "Let the detector's repository run its own code.")
+    cooldown: list[int] = _flag([], "START END: take the rate straight to zero between these steps, and stop there.")
     overwrite_output_dir: bool = _flag(False, "Replace the model or the other run that output_dir holds.")
 
 
@@ -53,6 +56,10 @@ class DataArguments:
     streaming: bool = _flag(False, "Pre-training: stream the data set. Needs --max_steps.")
     image_column: str = _flag("image", "Pre-training: the column of images, paths or URLs.")
     caption_column: str = _flag("caption", "Pre-training: the column of captions.")
+
+    @property
+    def cache_path(self) -> Path:
+        return Path(self.cache_dir or cached_assets_path("semvlbert", "training"))
 
 
 @dataclass
@@ -102,6 +109,8 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
         with open(recipe, encoding="utf-8-sig") as file:
             argv = [*shlex.split(file.read(), comments=True), *argv]
     chosen = parser.parse_args(argv)
+    if chosen.cooldown and not (len(chosen.cooldown) == 2 and 0 <= chosen.cooldown[0] < chosen.cooldown[1]):
+        parser.error("--cooldown takes two steps, START and a later END.")
     if not chosen.preset and not chosen.model_name_or_path:
         own_data = (
             chosen.train_file

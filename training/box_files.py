@@ -1,5 +1,6 @@
 """Boxes as users write them down, to xyxy pixels. Column names give the format, or else an option does."""
 
+import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -112,7 +113,7 @@ def _rows_of_image(rows: list[Row], image: str, path: str | Path) -> list[Row]:
 def _without_header(cells: list[Any], box_format: str | None) -> dict[str, Any]:
     if len(cells) == 5 and box_format == "normalized_cxcywh":  # YOLO's, whose class number is no text
         return {"box": cells[1:]}
-    if len(cells) == 5 and isinstance(cells[4], str) and any(character.isalpha() for character in cells[4]):
+    if len(cells) == 5 and isinstance(cells[4], str) and not re.fullmatch(r"[-\d.,]+", cells[4]):
         return {"box": cells[:4], "label": cells[4]}
     if len(cells) != 4:
         raise ValueError(
@@ -129,7 +130,8 @@ def read_box_file(path: str | Path, image: str, size: Size, box_format: str | No
             rows = _coco_rows(rows[0])
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise ValueError(f"{path} has annotations, and is not a whole COCO file: {error!r}.") from None
-    boxes, labels = [], []
+    boxes: list[Any] = []
+    labels: list[Any] = []
     for row in _rows_of_image(rows, image, path):
         try:
             values = row.values() if isinstance(row.values(), dict) else _without_header(list(row.content), box_format)

@@ -6,6 +6,7 @@ import random
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +22,10 @@ logger = logging.getLogger(__name__)
 Splits = dict[str, list[Picture]]
 
 
-def _load_source(name: str, args: DataArguments, wanted: set[str], cache_dir: Path) -> tuple[Splits, set[str]]:
+def _load_source(name: str, args: DataArguments, wanted: set[str], processor: Any) -> tuple[Splits, set[str]]:
     """The wanted splits of a data set, and the keys of all its evaluation pictures that are known."""
     if name not in SPLIT_BY:
-        return load_hub_dataset(name, args, wanted, cache_dir)
+        return load_hub_dataset(name, args, wanted, processor)
     if not args.data_dir:
         raise ValueError(f"--dataset {name} needs --data_dir, the folder of the official download.")
     splits = load_refcoco(args.data_dir, name)
@@ -82,20 +83,20 @@ def _check_shapes(pictures: list[Picture]) -> None:
                 )
 
 
-def load_pictures(args: DataArguments, train: bool, evaluate: bool, cache_dir: Path) -> tuple[list[Picture], Splits]:
+def load_pictures(args: DataArguments, train: bool, evaluate: bool, processor: Any) -> tuple[list[Picture], Splits]:
     """Training pictures, and evaluation pictures by data set and split."""
     training: list[Picture] = []
     evaluation: Splits = {}
     held_out: set[str] = set()
     for name in args.dataset:
         wanted = {*(["train"] if train else []), *(args.eval_splits if evaluate else [])}
-        splits, keys = _load_source(name, args, wanted, cache_dir)
+        splits, keys = _load_source(name, args, wanted, processor)
         training, held_out = training + splits.get("train", []), held_out | keys
         evaluation |= {f"{Path(name).name}_{x}": splits[x] for x in args.eval_splits if evaluate and x in splits}
     if args.train_file or args.validation_file:
-        training += load_files(args.train_file, args, cache_dir) if train else []
+        training += load_files(args.train_file, args, processor) if train else []
         if args.validation_file:
-            validation = load_files(args.validation_file, args, cache_dir)
+            validation = load_files(args.validation_file, args, processor)
             held_out |= {picture.key for picture in validation}
             evaluation |= {"validation": validation} if evaluate else {}
     for split in args.eval_splits if evaluate and not args.validation_file else []:

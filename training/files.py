@@ -1,5 +1,6 @@
 """Writing files so that a killed process or a full disk leaves nothing half done, and naming them by content."""
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock
+from safetensors import SafetensorError
 from torch import nn
 
 
@@ -43,6 +45,10 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
             try:
                 build(partial)
                 partial.rename(folder)
+            except SafetensorError as error:
+                raise OSError(f"Cannot write {folder}: {error}") from error
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.remove(f"{folder}.lock")  # safe now: whoever locks next finds the folder
     return folder

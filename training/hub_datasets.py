@@ -58,7 +58,7 @@ def _lmms_lab(splits: Any, wanted: set[str], cache_dir: Path) -> Iterator[tuple[
 
 
 def load_hub_dataset(
-    name: str, args: DataArguments, wanted: set[str], cache_dir: Path
+    name: str, args: DataArguments, wanted: set[str], processor: Any
 ) -> tuple[dict[str, list[Picture]], set[str]]:
     """The wanted splits, and the keys of the evaluation pictures."""
     splits = {SPLIT_NAMES.get(split, split): rows for split, rows in open_dataset(name, args).items()}
@@ -67,7 +67,7 @@ def load_hub_dataset(
     if "raw_anns" in columns or {"question_id", "answer"} <= columns:
         instances = Instances(args.instances_file) if args.instances_file else None
         rows: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
-        objects = _jxu124(splits, args) if "raw_anns" in columns else _lmms_lab(splits, wanted, cache_dir)
+        objects = _jxu124(splits, args) if "raw_anns" in columns else _lmms_lab(splits, wanted, args.cache_path)
         for split, image_id, path, size, phrases, box, annotation in objects:
             if image_id not in rows[split]:
                 rows[split][image_id] = new_row(image_id, path, size[0], size[1], instances)
@@ -79,6 +79,6 @@ def load_hub_dataset(
         for split in wanted & set(splits):
             numbered = enumerate(undecoded(splits[split]), 1)
             records = (Row(f"{name}, {split} row {number}", canonical(row)) for number, row in numbered)
-            pictures[split] = pictures_from_rows(records, Path(name if os.path.isdir(name) else "."), args, cache_dir)
+            pictures[split] = pictures_from_rows(records, Path(name if os.path.isdir(name) else "."), args, processor)
     held_out = {picture.key for split, some in pictures.items() if split != "train" for picture in some}
     return {split: some for split, some in pictures.items() if split in wanted}, held_out

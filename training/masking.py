@@ -49,8 +49,7 @@ class PreTrainingCollator:
         processor = self.processor
         rngs = [random.Random(f"{self.seed} {self.epoch} {row['index']} {row['caption']}") for row in rows]
         images, boxes, scores = [], [], []
-        for row, rng in zip(rows, rngs, strict=True):
-            image = LoadedImage(*row["image"])
+        for image, rng in zip((row["image"] for row in rows), rngs, strict=True):
             found = processor.detect(image, partial(processor.detector.run, device=self.device))
             flip = rng.random() < 0.5
             images.append(LoadedImage(ImageOps.mirror(image.pixels), image.size) if flip else image)

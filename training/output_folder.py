@@ -18,7 +18,7 @@ _DECISIVE = [
     *("per_device_train_batch_size", "gradient_accumulation_steps", "world_size", "data_seed", "optim"),
 ]
 _ADVICE = "Choose another --output_dir, or pass --overwrite_output_dir."
-_FREE = {"overwrite_output_dir", "eval_splits", "max_eval_samples", "cache_dir"}
+_FREE = {"cooldown", "overwrite_output_dir", "eval_splits", "max_eval_samples", "cache_dir"}
 
 
 def _settings(args: Arguments) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import cached_assets_path
 from transformers import set_seed
 
 from ..modeling_semvlbert import SemanticVLBertForGrounding
@@ -29,9 +28,8 @@ def _grounding_trainer(
     args: Arguments, config: Any, processor: Any, source: str | None, **options: Any
 ) -> GroundingTrainer:
     data, training = args.data, args.training
-    cache_dir = Path(data.cache_dir or cached_assets_path("semvlbert", "training"))
     evaluating = training.do_eval or training.eval_strategy != "no"
-    pictures, evaluation = load_pictures(data, training.do_train, evaluating, cache_dir)
+    pictures, evaluation = load_pictures(data, training.do_train, evaluating, processor)
     model = load_model(SemanticVLBertForGrounding, config, source)
     if training.device.type == "cpu" and (config.use_geometry_bias or config.use_labels):
         model.set_attn_implementation("eager")  # a learned bias sends SDPA down a slower path
@@ -42,17 +40,17 @@ def _grounding_trainer(
         if data.detections_file:
             attach_mattnet_detections(undetected, data.detections_file)
         else:
-            detections = detection_cache(cache_dir, processor, training.device, dtype)
+            detections = detection_cache(data.cache_path, processor, training.device, dtype)
             attach_detections(undetected, detections, processor.detector.config.id2label)
     screens = []
     if training.do_train and args.mix.screens:
         if not (photographs := [x for x in pictures if x.image and x.coco and x.given]):
             raise ValueError("--screens cuts its tiles from RefCOCO's photographs. Add --dataset refcoco.")
         with training.main_process_first():
-            screens = make_screens(photographs, args.mix.screens, "train", cache_dir / "screens")
+            screens = make_screens(photographs, args.mix.screens, "train", data.cache_path / "screens")
     features = None
     if config.freeze_backbone:
-        features = feature_cache(cache_dir, model.region_encoder.backbone, processor, training.device, dtype)
+        features = feature_cache(data.cache_path, model.region_encoder.backbone, processor, training.device, dtype)
         features.fill(str(picture.image) for picture in seen + [screen.picture for screen in screens])
     return GroundingTrainer(
         model,
@@ -68,7 +66,7 @@ def _grounding_trainer(
 
 def _evaluate(trainer: Any) -> dict[str, float]:
     """Score each evaluation set, and write every phrase's answer to predictions/ for later comparison."""
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name, examples in trainer.eval_dataset.items():
         output = trainer.predict(examples, metric_key_prefix=f"eval_{name}")
         metrics |= output.metrics
@@ -100,10 +98,8 @@ def run(
     resume_point = find_resume_point(args) if training.do_train else None
     set_seed(training.seed)
     config, processor, source = load_config_and_processor(args.model, default_checkpoint)
-    if args.model.task == "pretraining":
-        trainer = pretraining_trainer(args, config, processor, source, publisher=publisher)
-    else:
-        trainer = _grounding_trainer(args, config, processor, source, publisher=publisher)
+    build = pretraining_trainer if args.model.task == "pretraining" else _grounding_trainer
+    trainer = build(args, config, processor, source, publisher=publisher, cooldown=args.model.cooldown)
     if training.do_train:
         claim(args, resume_point)
         trainer.train(resume_from_checkpoint=resume_point)

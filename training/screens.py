@@ -79,8 +79,8 @@ def _choose_crop(photographs: Sequence[Picture], rng: random.Random) -> tuple[Pi
     (index,) = rng.choices(range(len(boxes)), weights.tolist())
     margin = (boxes[index, 2:] - boxes[index, :2]) * rng.uniform(0, 0.3) + 4
     crop = np.concatenate([boxes[index, :2] - margin, boxes[index, 2:] + margin]).clip(0, photograph.size * 2)
-    inside = ((boxes[:, :2] < crop[2:]) & (boxes[:, 2:] > crop[:2])).all(1)
-    return photograph, crop, labels[index], {label for label, seen in zip(labels, inside, strict=True) if seen}
+    inside = np.flatnonzero(((boxes[:, :2] < crop[2:]) & (boxes[:, 2:] > crop[:2])).all(1))
+    return photograph, crop, labels[index], {labels[seen] for seen in inside}
 
 
 def _draw(kind: str, size: tuple[int, int], boxes: np.ndarray, crops: list, rng: random.Random) -> bytes:

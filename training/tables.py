@@ -107,6 +107,7 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
     names = [name for name in map(_plain, header) if name]
     if len(set(names)) < len(names):
         raise ValueError(f"{path} has two columns named {max(names, key=names.count)!r}.")
+    decimal_commas = delimiter != "," and re.search(rf"(?m)(^|[{delimiter}])\d+,\d+\s*([{delimiter}]|$)", text)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         where = f"{path}, line {start + 2 + reader.line_num}"
@@ -125,6 +126,10 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
                 ValueError(
                     f"The row has {len(cells)} cells for {len(header)} columns. Quote text that holds {delimiter!r}."
                 ),
+            )
+        elif decimal_commas and (odd := [x for x in cells if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", x)]):
+            yield Row(
+                where, ValueError(f"{odd[0]!r} could have a thousands separator, since the file has decimal commas.")
             )
         else:
             yield Row(where, canonical(dict(zip(header, cells, strict=False))) if header else [x for x in cells if x])

@@ -4,7 +4,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,35 @@ class SetEpoch(TrainerCallback):
             target.epoch = math.floor(state.epoch or 0)
 
 
+class Cooldown(TrainerCallback):
+    """Ends a run early with its rate annealed. It can be added when the run resumes, any time before `start`."""
+
+    def __init__(self, start: int, end: int) -> None:
+        self.start, self.end = start, end
+
+    def bend(self, schedule: Callable[[int], float]) -> Callable[[int], float]:
+        return lambda step: schedule(min(step, self.start)) * min(1, max(0, self.end - step) / (self.end - self.start))
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, lr_scheduler: Any = None, **kwargs: Any) -> None:
+        scheduler = getattr(lr_scheduler, "scheduler", lr_scheduler)
+        if not hasattr(scheduler, "lr_lambdas"):
+            raise ValueError(f"--cooldown does not work with the {args.lr_scheduler_type} schedule.")
+        scheduler.lr_lambdas = [self.bend(schedule) for schedule in scheduler.lr_lambdas]
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_training_stop |= state.global_step >= self.end
+
+
 class GroundingTrainer(Trainer):
-    def __init__(self, *args: Any, publisher: Publisher | None = None, **kwargs: Any) -> None:
+    hub_model_id: Any
+
+    def __init__(
+        self, *args: Any, publisher: Publisher | None = None, cooldown: Sequence[int] = (), **kwargs: Any
+    ) -> None:
         self.publisher = publisher
         super().__init__(*args, **kwargs)
+        if cooldown:
+            self.add_callback(Cooldown(*cooldown))
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         if not isinstance(self.train_dataset, TrainingMix):
@@ -66,6 +91,15 @@ class GroundingTrainer(Trainer):
         with self.compute_loss_context_manager():
             loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
         return loss.mean(), outputs.get("pred_boxes"), inputs.get("target_boxes")
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        """Through `from_pretrained`, since transformers saves some of DINOv2's weights under older names."""
+        own: Any = self.accelerator.unwrap_model(self.model if model is None else model)
+        with torch.random.fork_rng(devices=[]):
+            own.load_state_dict(type(own).from_pretrained(resume_from_checkpoint).state_dict())
+
+    def _load_best_model(self) -> None:
+        self._load_from_checkpoint(str(self.state.best_model_checkpoint))
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)

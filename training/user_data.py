@@ -9,7 +9,7 @@ from typing import Any
 
 from ..processing.candidates import check_boxes
 from ..processing.images import download, is_url, load_image, read_size
-from ..processing.phrases import clean_text
+from ..processing.phrases import tokenize
 from .arguments import DataArguments
 from .box_files import row_candidates, row_phrase, to_xyxy
 from .files import digest, write_atomically
@@ -40,23 +40,23 @@ def _annotated_size(row: dict[str, Any]) -> tuple[int, int] | None:
     return None
 
 
-def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, cache_dir: Path) -> list[Picture]:
+def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, processor: Any) -> list[Picture]:
     """Rows with the same image and candidates become one picture."""
     describe = cache(lambda path: (digest(Path(path).read_bytes()), read_size(path)))
     pictures: dict[Any, Picture] = {}
     for row in rows:
         try:
             values = row.values()
-            text, image = row_phrase(values), as_file(resolve_image(values.get("image"), folder), cache_dir)
-            if not clean_text(text):
-                raise ValueError(f"The phrase {text!r} is empty: it has no words.")
+            text, image = row_phrase(values), as_file(resolve_image(values.get("image"), folder), args.cache_path)
+            processor.encode_text([text])  # a phrase that would be refused is refused now, with its row
             if not os.path.isfile(image):  # counted with the other missing images
                 pictures.setdefault(image, Picture(image, image, (1, 1), None)).phrases.append(Phrase(text, None))
                 continue
             key, size = describe(image)
             size = _annotated_size(values) or size
             (target,) = check_boxes([to_xyxy(values, size, args.box_format)], size)
-            given = row_candidates(values, size, args.box_format)
+            if given := row_candidates(values, size, args.box_format):
+                tokenize(processor.tokenizer, given.labels, "label")
         except (ValueError, OSError) as error:
             raise ValueError(f"{row.where}: {error}") from None
         given = given if given and len(given.boxes) else None
@@ -75,5 +75,5 @@ def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, c
     return list(pictures.values())
 
 
-def load_files(paths: Sequence[str], args: DataArguments, cache_dir: Path) -> list[Picture]:
-    return [x for path in paths for x in pictures_from_rows(read_rows(path), Path(path).parent, args, cache_dir)]
+def load_files(paths: Sequence[str], args: DataArguments, processor: Any) -> list[Picture]:
+    return [x for path in paths for x in pictures_from_rows(read_rows(path), Path(path).parent, args, processor)]

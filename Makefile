@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.demo
+	$(BIN)/semvlbert demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q
+
+# mypy cannot follow setuptools' package-dir, so it reads a copy in the installed layout.
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/mypy && mkdir -p build/mypy
+	cp -R modeling_semvlbert build/mypy/semvlbert
+	cp -R processing training hub build/mypy/semvlbert
+	MYPYPATH=build/mypy $(BIN)/mypy build/mypy/semvlbert semvlbert_cli.py train_hf.py benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# A stamp for each extra that has been installed.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.PRECIOUS: $(VENV)/.%

@@ -1,0 +1,252 @@
+"""RefCOCO's loaders and copies, the collator, the cache and the synthetic data."""
+
+import json
+import pickle
+import random
+import shutil
+
+import datasets
+import pytest
+import torch
+from PIL import Image
+from support import flags, make_refcoco, squares, tiny_model, train
+
+from semvlbert.training.arguments import parse_arguments
+from semvlbert.training.cache import detection_cache, feature_cache
+from semvlbert.training.collator import GroundingCollator
+from semvlbert.training.data import load_pictures
+from semvlbert.training.metric import GroundingAccuracy
+from semvlbert.training.object_phrases import AbsentPhrases, object_phrase
+from semvlbert.training.pictures import Candidates, Example, Phrase, Picture, View
+from semvlbert.training.refcoco import IMAGES, coco_pictures, load_refcoco
+from semvlbert.training.screen_commands import Commands
+from semvlbert.training.screen_wordings import WORDINGS
+from semvlbert.training.screens import make_screens
+from semvlbert.training.titles import LINKS, ORDINALS, Titles
+
+
+def load(tmp_path, *more, data_dir=None):
+    return load_pictures(parse_arguments(flags(tmp_path / "out", *more, data_dir=data_dir)).data, True, True, None)
+
+
+@pytest.fixture
+def own_copy(data_dir, tmp_path):
+    return shutil.copytree(data_dir, tmp_path / "data")
+
+
+def photograph(root, number):
+    return root / IMAGES / f"COCO_train2014_{number:012d}.jpg"
+
+
+def test_the_official_layout_loads_into_datasets(data_dir):
+    splits = load_refcoco(data_dir)
+    assert isinstance(splits, datasets.DatasetDict) and splits.num_rows == {"train": 12, "val": 5}
+    row = splits["train"][0]
+    assert row["boxes"] == row["targets"] == squares(row["phrases"])[1] and row["labels"] == ["square"] * 3
+
+
+def test_an_empty_folder_lists_what_is_expected(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"instances.json.*refs\(umd\).p.*train2014.*https://"):
+        load_refcoco(tmp_path, "refcocog")
+
+
+def test_a_python_2_pickle_loads_and_one_with_code_is_refused(own_copy):
+    refs = own_copy / "refcoco" / "refs(unc).p"
+    refs.write_bytes(
+        b"(l(dS'split'\nS'train'\nsS'image_id'\nI1\nsS'ann_id'\nI0\nsS'sentences'\n(l(dS'sent'\nS'caf\\xc3\\xa9'\nsasa."
+    )
+    assert load_refcoco(own_copy)["train"][0]["phrases"] == ["café"]
+    refs.write_bytes(pickle.dumps([print]))
+    with pytest.raises(ValueError, match="builtins.print"):
+        load_refcoco(own_copy)
+
+
+def test_missing_photographs_are_counted(own_copy, tmp_path):
+    for number in (1, 2, 13):
+        photograph(own_copy, number).unlink()
+    with pytest.raises(FileNotFoundError, match="2 of 12 images.*--missing_images"):
+        load(tmp_path, data_dir=own_copy)
+    for policy, count in [("skip", 10), ("layout", 12)]:
+        training, evaluation = load(tmp_path, "--missing_images", policy, data_dir=own_copy)
+        assert (len(training), len(evaluation["refcoco_val"])) == (count, 4)
+
+
+def test_a_changed_aspect_ratio_is_reported(own_copy, tmp_path):
+    Image.open(photograph(own_copy, 1)).resize((84, 42)).save(photograph(own_copy, 1))
+    assert len(load(tmp_path, data_dir=own_copy)[0]) == 12
+    Image.open(photograph(own_copy, 1)).resize((84, 60)).save(photograph(own_copy, 1))
+    with pytest.raises(ValueError, match="000001.jpg is 84 x 60.*aspect ratio"):
+        load(tmp_path, data_dir=own_copy)
+
+
+def test_images_that_another_data_set_evaluates_on_leave_training(own_copy, tmp_path, caplog):
+    make_refcoco(own_copy, "refcocog", "umd", [("test", [3] * 2), ("train", [3] * 10 + [1]), ("val", [2])])
+    training, _ = load(tmp_path, "--data_dir", own_copy, "--dataset refcoco refcocog")
+    assert sorted(int(picture.key[5:]) for picture in training) == list(range(3, 13))
+    assert "Dropped 3 training images" in caplog.text and {len(picture.phrases) for picture in training} == {6}
+
+
+def hub_copy(root, folder, schema):
+    instances = json.loads((root / "refcoco" / "instances.json").read_text())
+    rows = {"train": [], "val": []}
+    for ref in pickle.loads((root / "refcoco" / "refs(unc).p").read_bytes()):
+        annotation, image = instances["annotations"][ref["ann_id"]], instances["images"][ref["image_id"] - 1]
+        row = {"file_name": image["file_name"].replace(".jpg", "_4.jpg"), "bbox": annotation["bbox"]}
+        if schema == "jxu124":
+            row |= ref | {"image_path": f"coco/train2014/{image['file_name']}", "bbox": [0, 0, 1, 1]}
+            row |= {"raw_anns": json.dumps(annotation), "raw_image_info": json.dumps(image)}
+            row |= {"split": "train" if ref["split"] == "train" else "testA"}
+        else:
+            row |= {
+                "question_id": str(ref["ann_id"]),
+                "question": "Describe it.",
+                "answer": [x["sent"] for x in ref["sentences"]],
+            }
+            row |= {"image": {"bytes": (root / IMAGES / image["file_name"]).read_bytes(), "path": None}}
+        rows[ref["split"]].append(row)
+    files = (
+        {"train": rows["train"], "test": rows["val"]}
+        if schema == "jxu124"
+        else {"testA": rows["val"], "val": rows["train"][:3]}
+    )
+    (folder / "data").mkdir(parents=True)
+    for split, some in files.items():
+        table = datasets.Dataset.from_list(some)
+        table = table.cast_column("image", datasets.Image()) if schema == "lmms-lab" else table
+        table.to_parquet(folder / "data" / f"{split}-00000-of-00001.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("schema", ["jxu124", "lmms-lab"])
+def test_hub_copies_read_as_the_original(data_dir, tmp_path, schema):
+    def content(pictures):
+        return [(x.key, x.size, x.phrases, x.given.boxes.tolist()) for x in pictures]
+
+    copy, (training, evaluation) = hub_copy(data_dir, tmp_path / "copy", schema), load(tmp_path, data_dir=data_dir)
+    source = ["--data_dir", data_dir, "--dataset", copy, *(["refcoco"] if schema == "lmms-lab" else [])]
+    found = load(
+        tmp_path,
+        *source,
+        "--eval_splits testA val" if schema == "lmms-lab" else "--eval_splits testA",
+        "--instances_file",
+        data_dir / "refcoco" / "instances.json",
+    )
+    assert content(found[1]["copy_testA"]) == content(evaluation["refcoco_val"])
+    assert content(found[0]) == content(training if schema == "jxu124" else training[1:])
+    assert load(tmp_path, *source, "--eval_splits testA")[1]["copy_testA"][0].given is None
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_red_square_stays_in_its_box_through_every_transform(tmp_path, model, processor, flipped, cached):
+    image, boxes = squares(["red", "black", "black"])
+    image.resize((84, 42)).save(path := str(tmp_path / "half.png"))
+    backbone = model.region_encoder.backbone
+    features = feature_cache(tmp_path, backbone, processor, "cpu", torch.float32).fill([path]) if cached else None
+    view = View(
+        Picture("a", path, image.size, None), Candidates(torch.tensor(boxes).double().numpy(), [""] * 3), flipped
+    )
+    batch = GroundingCollator(processor, model.config, features)([Example(view, Phrase("red left", tuple(boxes[0])))])
+
+    maps = batch["feature_maps"] if cached else backbone(batch["pixel_values"])
+    redness = maps[0, :, :, -4].mean(0)  # the colour bin of full red
+    center = (redness * (torch.arange(len(redness)) + 0.5)).sum() / redness.sum() * image.width / len(redness)
+    left, _, right, _ = batch["boxes"][0, batch["labels"].argmax()]
+    assert center.item() == pytest.approx((left + right).item() / 2, abs=3) and batch["labels"].max() == 1
+    side = "right" if flipped else "left"
+    assert processor.tokenizer.decode(batch["input_ids"][0], skip_special_tokens=True) == f"red {side}"
+    names = [name for name, on in zip(model.config.attributes, batch["attribute_labels"][0], strict=True) if on]
+    assert names == ["color:red", f"relative_location:{side}"]
+
+
+def test_the_cache_is_reused_until_its_settings_or_an_image_change(own_copy, tmp_path, model, processor):
+    images, root = [str(photograph(own_copy, number)) for number in (1, 2)], tmp_path / "cache"
+
+    def fill(make, *arguments):
+        before = {x: x.stat().st_mtime_ns for x in root.rglob("*.safetensors")}
+        make(root, *arguments, "cpu", torch.float32).fill(images)
+        return sum(before.get(x) != x.stat().st_mtime_ns for x in root.rglob("*.safetensors"))
+
+    backbone, other = model.region_encoder.backbone, pickle.loads(pickle.dumps(processor))
+    assert [fill(feature_cache, backbone, processor), fill(feature_cache, backbone, processor)] == [2, 0]
+    assert [fill(detection_cache, processor), fill(detection_cache, processor)] == [2, 0]
+    other.longest_edge, other.detector_size = 70, 96
+    assert [fill(feature_cache, backbone, other), fill(detection_cache, other)] == [2, 2]
+    retrained = tiny_model().region_encoder.backbone
+    retrained.model.layernorm.bias.data += 1
+    assert fill(feature_cache, retrained, processor) == 2
+    Image.new("RGB", (168, 84), "pink").save(images[0])
+    assert fill(feature_cache, backbone, processor) == 1
+
+
+def test_the_metric_counts_phrases_at_half_iou():
+    target = [0, 0, 10, 10]
+    predictions = [target, [0, 0, 10, 5], [0, 0, 10, 4.9], [0, 0, 0, 0]]
+    result = GroundingAccuracy(keep_in_memory=True).compute(predictions=predictions, references=[target] * 4)
+    assert result == {"accuracy": 0.5, "phrases": 4}
+
+
+@pytest.fixture(scope="module")
+def titles():
+    return {
+        split: Titles(["kettle", "lantern", "harbor", "violet", "summer"] * (split == "train"), split)
+        for split in WORDINGS
+    }
+
+
+def test_held_out_screens_share_no_layout_title_word_or_template(data_dir, tmp_path, titles):
+    photographs, rng, seen = coco_pictures(load_refcoco(data_dir)["train"]), random.Random(0), {}
+    for split in WORDINGS:
+        screens = make_screens(photographs, 25, split, tmp_path)
+        words = {word for title in titles[split].titles(2000, rng) for word in title.split() if not word.isdigit()}
+        seen[split] = words - {"the", *" ".join(LINKS).split()}
+        seen[split] |= {x.picture.size for x in screens} | {x for some in WORDINGS[split].values() for x in some}
+    assert not seen["train"] & seen["val"]
+    again = make_screens(photographs, 25, "val", tmp_path / "again")
+    assert [open(x.picture.image, "rb").read() for x in again] == [open(x.picture.image, "rb").read() for x in screens]  # noqa: SIM115
+
+
+def test_commands_mean_their_tile(data_dir, tmp_path, titles):
+    rng, checked = random.Random(0), 0
+    for screen in make_screens(coco_pictures(load_refcoco(data_dir)["train"]), 30, "train", tmp_path):
+        boxes = [tuple(box) for box in screen.picture.given.boxes]
+        labels = [f"zq{chr(97 + index)}" for index in range(len(boxes))]
+        commands = Commands(screen, labels, titles["train"], rng)
+        for text, target, kind in (commands.draw() for _ in range(60)):
+            named = [boxes[index] for index, label in enumerate(labels) if label in text.split()]
+            ordinals = [index for index, word in enumerate(ORDINALS) if word in text.split()]
+            if kind == "absent":
+                assert target is None and not named
+            elif kind == "title":
+                assert named == [target]
+            elif kind == "relation" and named and "under" in text:
+                assert target[1] > named[0][1] and target[0] < named[0][2] and named[0][0] < target[2]
+            elif kind == "ordinal" and ordinals and "from the right" in text:
+                assert sorted(boxes, reverse=True)[ordinals[0]] == target
+            else:
+                continue
+            checked += 1
+    assert checked > 400
+
+
+def test_object_and_absent_phrases_agree_with_the_annotations():
+    boxes = torch.tensor([[0, 0, 20, 50], [30, 0, 50, 50], [60, 0, 80, 50], [85, 0, 100, 50]]).double().numpy()
+    dogs = [Phrase("brown dog", (0, 0, 1, 1), "dog"), Phrase("left one", (0, 0, 1, 1), "dog")]
+    table = Picture("a", "a", (100, 50), Candidates(boxes, ["cup", "cup", "cup", "bowl"]), dogs, coco=True)
+    rng = random.Random(0)
+    found = {x.text.removeprefix("the "): x.target[0] for x in (object_phrase(table, rng) for _ in range(600))}
+    assert (found["second cup from the left"], found["leftmost cup"], found["bowl"]) == (30, 0, 85)
+    absent = AbsentPhrases([table], ["piano"])
+    texts = {absent.draw({"cup", "bowl"}, rng).text for _ in range(200)}
+    assert texts == {"brown dog", "the piano"}
+
+
+def test_the_whole_mix_trains(own_copy, tmp_path, checkpoint):
+    for number in (1, 2):
+        photograph(own_copy, number).unlink()
+    mix = "--screens 3 --screen_commands 5 --object_phrases 0.4 --negative_phrases 0.4 --spoken_share 0.5 --boxes both"
+    options = "--do_train --num_train_epochs 1 --per_device_train_batch_size 2 --missing_images layout --bf16"
+    trainer = train(tmp_path / "out", mix, options, "--model_name_or_path", checkpoint, data_dir=own_copy)
+    batches = list(trainer.get_train_dataloader())
+    assert sum(len(batch["labels"]) for batch in batches) == len(trainer.train_dataset) > 36 + 20 + 15
+    assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())

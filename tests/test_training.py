@@ -1,0 +1,181 @@
+"""train_hf.py: learning, accumulation, several processes, and losing nothing."""
+
+import json
+import socket
+
+import pytest
+from safetensors.torch import load_file
+from support import ROOT, flags, python, same_weights, squares, tiny_model, train
+
+import semvlbert
+
+STEADY = [
+    "--config_overrides",
+    '{"visual_dropout": 0.0}',
+    "--preset tiny --do_train --optim sgd --learning_rate 0.05 --warmup_steps 0",
+]
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_tiny_overfits_a_set_that_needs_pixels(data_dir, tmp_path):
+    options = "--preset tiny --do_train --do_eval --eval_splits train --max_steps 150 --learning_rate 3e-3"
+    train(tmp_path / "out", options, "--per_device_train_batch_size 36", data_dir=data_dir)
+    assert results(tmp_path / "out")["evaluation"]["refcoco_train_gt"] == {
+        "accuracy": 1.0,
+        "phrases": 36,
+        "partial": False,
+    }
+    image, boxes = squares(["green", "blue", "red"])
+    assert [x[0]["index"] for x in semvlbert.pipeline(tmp_path / "out")(image, ["red", "green"], boxes=boxes)] == [2, 0]
+
+
+def test_accumulation_gives_the_gradients_of_one_batch(data_dir, tmp_path):
+    train(tmp_path / "one", *STEADY, "--max_steps 2 --per_device_train_batch_size 4", data_dir=data_dir)
+    train(
+        tmp_path / "four",
+        *STEADY,
+        "--max_steps 2 --per_device_train_batch_size 1 --gradient_accumulation_steps 4",
+        data_dir=data_dir,
+    )
+    train(tmp_path / "less", *STEADY, "--max_steps 1 --per_device_train_batch_size 4", data_dir=data_dir)
+    assert same_weights(tmp_path / "one", tmp_path / "four", 1e-6) and not same_weights(
+        tmp_path / "one", tmp_path / "less", 1e-4
+    )
+
+
+def predictions(folder, name="refcoco_val_gt"):
+    return json.loads((folder / "predictions" / f"{name}.json").read_text())
+
+
+def test_two_processes_train_as_one(data_dir, tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "--main_process_port", port]
+    options = [*STEADY, "--do_eval --max_steps 12 --per_device_eval_batch_size 2 --save_steps 6"]
+    python(
+        *launch,
+        ROOT / "train_hf.py",
+        *flags(tmp_path / "two", *options, "--per_device_train_batch_size 2", data_dir=data_dir),
+    )
+    train(tmp_path / "one", *options, "--per_device_train_batch_size 4", data_dir=data_dir)
+    assert results(tmp_path / "two")["training"]["processes"] == 2
+    assert same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
+    assert predictions(tmp_path / "two") == predictions(tmp_path / "one")
+
+
+def test_evaluation_does_not_depend_on_the_batch_size(data_dir, tmp_path, checkpoint):
+    for size in (1, 2, 5):
+        train(
+            tmp_path / str(size),
+            f"--do_eval --per_device_eval_batch_size {size} --model_name_or_path",
+            checkpoint,
+            data_dir=data_dir,
+        )
+    assert len(predictions(tmp_path / "1")) == 5
+    assert predictions(tmp_path / "1") == predictions(tmp_path / "2") == predictions(tmp_path / "5")
+
+
+def test_mattnet_detections_that_miss_count_as_wrong_and_train_without_nan(data_dir, tmp_path):
+    found = [
+        {"image_id": number, "box": [0, 0, 9, 9], "category_name": "speck", "score": 0.9} for number in range(1, 18)
+    ]
+    found[12]["box"] = [2, 20, 164, 44]  # the only square of the first val picture
+    (tmp_path / "dets.json").write_text(json.dumps(found))
+    options = "--preset tiny --do_train --do_eval --max_steps 2 --boxes detected --detections_file"
+    trainer = train(tmp_path / "out", options, tmp_path / "dets.json", data_dir=data_dir)
+    assert results(tmp_path / "out")["evaluation"]["refcoco_val_detected"]["accuracy"] == 0.2
+    assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
+
+
+def test_max_train_samples_cuts_before_caching(data_dir, tmp_path):
+    trainer = train(tmp_path / "out", "--preset tiny --do_train --max_steps 1 --max_train_samples 5", data_dir=data_dir)
+    assert len(trainer.train_dataset) == 5 and len(list((tmp_path / "cache").rglob("*.safetensors"))) == 2
+
+
+def test_a_model_or_another_run_is_never_overwritten_unasked(data_dir, tmp_path):
+    out, options = tmp_path / "out", "--preset tiny --do_train --max_steps 2 --save_steps 1"
+    train(out, options, data_dir=data_dir)
+    before = (out / "model.safetensors").read_bytes()
+    with pytest.raises(ValueError, match="already holds a model"):
+        train(out, options, data_dir=data_dir)
+    (out / "model.safetensors").unlink()
+    with pytest.raises(ValueError, match=r"other settings \(seed\)"):
+        train(out, options, "--seed 1", data_dir=data_dir)
+    train(out, options, "--seed 1 --overwrite_output_dir", data_dir=data_dir)
+    assert (out / "model.safetensors").read_bytes() != before
+
+
+def test_a_cooldown_ends_a_run_early_and_can_be_added_on_resuming(data_dir, tmp_path):
+    options = "--preset tiny --do_train --max_steps 10 --save_steps 3 --save_total_limit 9 --logging_steps 1"
+    options += " --per_device_train_batch_size 8 --learning_rate 0.01 --warmup_steps 0"
+    log = train(tmp_path / "planned", options, "--cooldown 4 6", data_dir=data_dir).state.log_history
+    assert [100 * entry["learning_rate"] for entry in log[:-1]] == pytest.approx([1, 0.9, 0.8, 0.7, 0.6, 0.3])
+    train(tmp_path / "long", options, data_dir=data_dir)
+    resume = ["--cooldown 4 6 --resume_from_checkpoint", tmp_path / "long" / "checkpoint-3"]
+    train(tmp_path / "cut", options, *resume, data_dir=data_dir)
+    assert same_weights(tmp_path / "planned", tmp_path / "cut")
+
+
+def test_fine_tuning_leaves_frozen_parts_alone(data_dir, tmp_path):
+    tiny_model().save_pretrained(tmp_path / "start")
+    semvlbert.SemanticVLBertProcessor.from_preset("tiny").save_pretrained(tmp_path / "start")
+    train(tmp_path / "out", "--do_train --max_steps 3 --model_name_or_path", tmp_path / "start", data_dir=data_dir)
+    before, after = (load_file(tmp_path / name / "model.safetensors") for name in ("start", "out"))
+    changed = {key for key in before if not before[key].equal(after[key])}
+    assert changed and not any("backbone" in key or "word_embeddings" in key for key in changed)
+
+
+# Kills itself in the middle of the nth write to a file whose path has the given text.
+KILLED = """
+import os, runpy, signal, sys
+text, countdown, sys.argv = sys.argv[1], [int(sys.argv[2])], sys.argv[3:]
+def hook(event, arguments):
+    if event == "open" and text in str(arguments[0]) and "w" in str(arguments[1]) and countdown[0]:
+        countdown[0] -= 1
+        if not countdown[0]:
+            open(arguments[0], "w").write("half")
+            os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(hook)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def test_a_run_killed_while_caching_and_saving_ends_with_the_weights_of_an_unbroken_one(data_dir, tmp_path):
+    options = "--preset tiny --do_train --num_train_epochs 3 --per_device_train_batch_size 8"
+    options += " --save_steps 2 --spoken_share 0.5"
+    train(tmp_path / "a" / "whole", options, data_dir=data_dir)
+    out = tmp_path / "b" / "broken"
+    for text in ("features-", 5), ("checkpoint-8/trainer_state", 1), ("broken/.partial-", 3):
+        assert (
+            python(
+                "-c", KILLED, *text, ROOT / "train_hf.py", *flags(out, options, data_dir=data_dir), check=False
+            ).returncode
+            == -9
+        )
+        assert not (out / "model.safetensors").exists()
+    train(out, options, data_dir=data_dir)
+    assert same_weights(out, tmp_path / "a" / "whole") and not list(out.glob(".partial-*"))
+
+
+def test_a_full_disk_is_a_clear_error_and_the_next_run_recovers(data_dir, tmp_path):
+    # A limit on file size makes writes fail part-way, as a full disk does.
+    limited = "import resource, runpy, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5)); "
+    limited += "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    options = [
+        "--config_overrides",
+        '{"freeze_backbone": false}',
+        "--preset tiny --do_train --max_steps 4 --save_steps 2",
+    ]
+    failed = python(
+        "-c", limited, ROOT / "train_hf.py", *flags(tmp_path / "out", *options, data_dir=data_dir), check=False
+    )
+    assert failed.returncode == 1 and "Traceback" not in failed.stderr and "File too large" in failed.stderr
+    train(tmp_path / "out", *options, data_dir=data_dir)
+    train(
+        tmp_path / "resumed", *options, "--resume_from_checkpoint", tmp_path / "out" / "checkpoint-2", data_dir=data_dir
+    )
+    assert same_weights(tmp_path / "out", tmp_path / "resumed")

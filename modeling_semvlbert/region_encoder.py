@@ -1,6 +1,6 @@
 """The region encoder: everything that depends on the image and not on the phrase."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn

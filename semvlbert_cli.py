@@ -1,6 +1,7 @@
 """The `semvlbert` command's flags. It stands outside the package so that --help does not import PyTorch."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -84,6 +85,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     try:
         from PIL.Image import DecompressionBombWarning
         from transformers.utils import logging

@@ -28,10 +28,7 @@ def build_app(pipe: Any) -> gr.Blocks:
     @lru_cache(16)
     def encode(path: str) -> tuple[Any, Any]:
         """Gradio names an upload after its content, so a path stands for one picture."""
-        try:
-            image = load_image(path, drawing.LONGEST_EDGE)
-        except (OSError, ValueError) as error:
-            raise ValueError(str(error).replace(path, Path(path).name)) from None
+        image = load_image(path, drawing.LONGEST_EDGE, name=Path(path).name)
         is_screen = image.size == screen.size and image.pixels.tobytes() == screen.tobytes()
         return image, pipe.encode(path, *(tiles if is_screen else ()))
 

@@ -23,7 +23,7 @@ def load_checkpoint(
     **hub: Any,
 ) -> tuple[Any, SemanticVLBertProcessor]:
     """A model and its processor. Unlike `from_pretrained`, it refuses to leave any weight at random."""
-    source = resolve_checkpoint(name, hub.get("cache_dir"))
+    source = resolve_checkpoint(name, **hub)
     settings = PreTrainedConfig.get_config_dict(source, **hub)[0]
     if settings.get("model_type") != "semvlbert":
         raise ValueError(

@@ -1,7 +1,6 @@
 """Ships a trained checkpoint as the default one: `python -m semvlbert.hub.pack CHECKPOINT`."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from .default import DATA
 
 def pack(checkpoint: str | Path) -> None:
     """Write a trained checkpoint's own weights, in float16, into the package."""
+    results = Path(checkpoint, "results.json").read_bytes()
     model = SemanticVLBertForGrounding.from_pretrained(checkpoint)
     fresh = SemanticVLBertForGrounding.from_components(model.config)
     trained = {name: parameter.detach() for name, parameter in model.named_parameters() if parameter.requires_grad}
@@ -26,7 +26,7 @@ def pack(checkpoint: str | Path) -> None:
     settings = SemanticVLBertProcessor.from_pretrained(checkpoint).to_dict()
     settings = {key: value for key, value in settings.items() if key not in ("processor_class", "auto_map")}
     (DATA / "processor.json").write_text(json.dumps(settings, indent=2) + "\n")
-    shutil.copy(Path(checkpoint) / "results.json", DATA)
+    (DATA / "results.json").write_bytes(results)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ class Published(NamedTuple):
 def stage_checkpoint(checkpoint: str | Path, folder: Path, repo_id: str, license: str) -> None:
     """Load and save the checkpoint afresh, so that nothing else in its folder can be published by accident."""
     source = Path(resolve_checkpoint(checkpoint))
+    if not source.is_dir():
+        raise FileNotFoundError(f"No checkpoint folder at {str(checkpoint)!r}.")
     model, processor = load_checkpoint(checkpoint, dtype="auto", pretraining=True)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)

@@ -11,7 +11,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from ..training.box_files import row_candidates, row_phrase
+from ..training.box_files import SIZE_COLUMNS, row_candidates, row_phrase
 from ..training.tables import read_rows, resolve_image
 
 
@@ -40,7 +40,8 @@ def ground_file(
                 result["phrase"] = row_phrase(values)
                 result["image"] = values["image"] if isinstance(values.get("image"), str) else None
                 candidates = json.dumps(
-                    {key: values[key] for key in ("boxes", "bboxes", "labels") if key in values}, default=str
+                    {key: values[key] for key in ("boxes", "bboxes", "labels", *SIZE_COLUMNS) if key in values},
+                    default=str,
                 )
                 scene = encode(resolve_image(values.get("image"), Path(path).parent), candidates)
                 result["answers"] = pipe(scene, result["phrase"], top_k=top_k)

@@ -111,7 +111,7 @@ class RegionEncoder(nn.Module):
         neighbor_index: Tensor,
         neighbor_offsets: Tensor,
     ) -> Regions:
-        """`boxes` is (I, N, 4), xyxy in 0..1. The rest is as in `SemanticVLBertModel.encode_regions` and `Regions`."""
+        """`boxes` is (I, N, 4), xyxy in 0..1. The rest is as in the model's `encode_regions` and `Regions`."""
         first = int(self.config.use_image_box)
         if first:
             boxes = torch.cat([_prepend(boxes[..., :2], 0), _prepend(boxes[..., 2:], 1)], -1)

@@ -116,10 +116,11 @@ def _decode(image: Image.Image, name: str, longest_edge: int | None, ours: bool)
     return LoadedImage(pixels, size)
 
 
-def load_image(source: Any, longest_edge: int | None = None) -> LoadedImage:
+def load_image(source: Any, longest_edge: int | None = None, name: str = "") -> LoadedImage:
     """Read a path, URL, bytes, PIL image, array, tensor or `datasets` image record.
 
     With `longest_edge`, a much larger image is reduced while it is decoded. Transparency shows white.
+    `name` is what errors call it.
     """
     if hasattr(source, "pixels"):
         return source
@@ -129,9 +130,8 @@ def load_image(source: Any, longest_edge: int | None = None) -> LoadedImage:
         source = _from_array(source)
     if not isinstance(source, str | os.PathLike | bytes | bytearray | Image.Image):
         raise ValueError(f"An image is a path, URL, bytes, PIL image, array or tensor, got {type(source).__name__}.")
-    name = (
-        str(source)[:500] if isinstance(source, str | os.PathLike) else getattr(source, "filename", "") or "The image"
-    )
+    name = name or (str(source)[:500] if isinstance(source, str | os.PathLike) else getattr(source, "filename", ""))
+    name = name or "The image"
     if is_url(source):
         source = download(str(source))
     elif isinstance(source, str | os.PathLike) and not os.path.isfile(source := os.path.expanduser(source)):

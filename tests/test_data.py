@@ -131,9 +131,9 @@ def test_hub_copies_read_as_the_original(data_dir, tmp_path, schema):
         "--instances_file",
         data_dir / "refcoco" / "instances.json",
     )
-    assert content(found[1]["copy_testA"]) == content(evaluation["refcoco_val"])
+    assert content(found[1]["local1_testA"]) == content(evaluation["refcoco_val"])
     assert content(found[0]) == content(training if schema == "jxu124" else training[1:])
-    assert load(tmp_path, *source, "--eval_splits testA")[1]["copy_testA"][0].given is None
+    assert load(tmp_path, *source, "--eval_splits testA")[1]["local1_testA"][0].given is None
 
 
 @pytest.mark.parametrize("flipped", [False, True])

@@ -111,7 +111,7 @@ def test_the_ablation_adds_one_part_per_row_and_resumes(data_dir, tmp_path):
     sizes = [(tmp_path / "out" / name / "model.safetensors").stat() for name in names]
     assert [x.st_size for x in sizes] == sorted({x.st_size for x in sizes}) and table.count("\n| + ") == 4
 
-    (tmp_path / "out" / "spatial" / "results.json").unlink()
+    (tmp_path / "out" / "table.md").unlink()
     ablation.main(command)
     assert (tmp_path / "out" / "table.md").read_text() == table
     assert [(tmp_path / "out" / name / "model.safetensors").stat().st_mtime_ns for name in names] == [

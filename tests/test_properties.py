@@ -11,7 +11,7 @@ from semvlbert import SemanticVLBertConfig, neighbor_offsets
 from semvlbert.geometry import layout_ranks
 from semvlbert.processing.phrases import clean_text
 from semvlbert.training.attributes import parse_attributes
-from semvlbert.training.augmentation import flip_boxes, flip_phrase
+from semvlbert.training.augmentation import can_flip, flip_boxes, flip_phrase
 from semvlbert.training.box_files import to_xyxy
 from semvlbert.training.pictures import box_iou
 
@@ -97,6 +97,7 @@ def test_the_parser_gives_known_attributes_whatever_the_punctuation(phrase):
 def test_only_whole_words_swap():
     flipped = flip_phrase("bright upright cup, leftmost, left of the right one")
     assert flipped == "bright upright cup, rightmost, right of the left one"
+    assert can_flip("man on the right") and not can_flip("man right behind the woman")
 
 
 @pytest.mark.parametrize(

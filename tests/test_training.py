@@ -2,12 +2,16 @@
 
 import json
 import socket
+from unittest.mock import Mock
 
 import pytest
 from safetensors.torch import load_file
 from support import ROOT, flags, python, same_weights, squares, tiny_model, train
 
 import semvlbert
+from semvlbert.training.arguments import parse_arguments
+from semvlbert.training.run import run
+from semvlbert.training.trainer import GroundingTrainer
 
 STEADY = [
     "--config_overrides",
@@ -102,11 +106,52 @@ def test_a_model_or_another_run_is_never_overwritten_unasked(data_dir, tmp_path)
     before = (out / "model.safetensors").read_bytes()
     with pytest.raises(ValueError, match="already holds a model"):
         train(out, options, data_dir=data_dir)
-    (out / "model.safetensors").unlink()
     with pytest.raises(ValueError, match=r"other settings \(seed\)"):
         train(out, options, "--seed 1", data_dir=data_dir)
+    train(out, "--do_eval --model_name_or_path", out / "checkpoint-1", data_dir=data_dir)
+    assert "evaluation" not in results(out) and not (out / "predictions").exists()
     train(out, options, "--seed 1 --overwrite_output_dir", data_dir=data_dir)
     assert (out / "model.safetensors").read_bytes() != before
+
+
+def test_an_overwriting_run_resumes_and_a_failed_upload_is_retried_without_training(data_dir, tmp_path, monkeypatch):
+    out, options = tmp_path / "out", "--preset tiny --do_train --max_steps 4 --save_steps 2 --overwrite_output_dir"
+    train(out, options, "--seed 1 --do_eval", data_dir=data_dir)
+    command = flags(out, options, "--push_to_hub --hub_token unused", data_dir=data_dir)
+    steps, step = [], GroundingTrainer.training_step
+
+    def interrupted(*arguments):
+        steps.append(len(steps))
+        if len(steps) == 3:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(GroundingTrainer, "training_step", interrupted)
+    publisher = Mock(side_effect=[OSError("refused"), None])
+    for error in (KeyboardInterrupt, OSError):
+        with pytest.raises(error):
+            run(parse_arguments(command), publisher=publisher)
+    run(parse_arguments(command), publisher=publisher)
+    assert len(steps) == 3 + 2 and publisher.call_count == 2 and list(results(out)) == ["training"]
+
+
+def test_the_best_epoch_can_be_kept(data_dir, tmp_path):
+    options = "--preset tiny --do_train --num_train_epochs 3 --eval_strategy epoch --save_strategy epoch"
+    trainer = train(
+        tmp_path / "out", options, "--load_best_model_at_end --metric_for_best_model accuracy", data_dir=data_dir
+    )
+    assert same_weights(tmp_path / "out", trainer.state.best_model_checkpoint)
+
+
+def test_a_start_that_would_stay_random_is_refused(data_dir, tmp_path, checkpoint, detector):
+    with pytest.raises(ValueError, match="must be a Semantic VL-BERT checkpoint"):
+        train(tmp_path / "out", "--do_train --model_name_or_path", detector, data_dir=data_dir)
+    changed = ["--config_overrides", '{"num_neighbors": 3}', "--model_name_or_path", checkpoint]
+    with pytest.raises(ValueError, match="neighbor_encoder.*at random"):
+        train(tmp_path / "out", "--do_eval", *changed, data_dir=data_dir)
+    assert (
+        train(tmp_path / "out", "--do_train --max_steps 1", *changed, data_dir=data_dir).model.config.num_neighbors == 3
+    )
 
 
 def test_a_cooldown_ends_a_run_early_and_can_be_added_on_resuming(data_dir, tmp_path):

@@ -24,6 +24,8 @@ COCO = {
     ],
 }
 OBJECTS = [{"box": box, "title": label} for box, label in zip(BOXES, LABELS, strict=True)]
+TWICE = {"image_width": 400, "image_height": 200}
+OTHER_FOLDER = {"image": "day2/photo.jpg", "box": [1, 2, 30, 40]}
 
 
 def read(tmp_path, name, content, box_format=None):
@@ -47,6 +49,9 @@ def read(tmp_path, name, content, box_format=None):
         ("a.json", json.dumps(OBJECTS, indent=2).encode("utf-16"), None),
         ("a.jsonl", "\r\n\r\n".join(map(json.dumps, OBJECTS)), None),
         ("a.json", json.dumps(COCO), None),
+        ("a.csv", CSV.replace("label", "text"), None),
+        ("a.json", json.dumps({"boxes": [[2 * x for x in box] for box in BOXES], "labels": LABELS, **TWICE}), None),
+        ("a.json", json.dumps([*(x | {"image": "pictures/photo.jpg"} for x in OBJECTS), OTHER_FOLDER]), None),
     ],
 )
 def test_box_files_give_the_clean_result(tmp_path, name, content, box_format):
@@ -65,6 +70,8 @@ def test_box_files_give_the_clean_result(tmp_path, name, content, box_format):
         ("a.csv", CSV.replace('"', ""), "line 2.*6 cells for 5 columns"),
         ("a.csv", CSV.replace('noir"', "noir"), "quote left open"),
         ("a.csv", "", "empty"),
+        ("a.csv", "width,height,xmin,ymin,xmax,ymax\n200,100,60,20,,80", "line 2.*no whole box"),
+        ("a.json", json.dumps([OTHER_FOLDER, OTHER_FOLDER | {"image": "day1/photo.jpg"}]), "either could be"),
         ("a.json", '[{"bbox": [1, 2, 30, 40]}]', "bbox is xywh in COCO"),
         ("a.json", "[[0.1, 0.2, 0.3, 0.4]]", "fractions"),
         ("a.json", "[[1, 2, 30, 40]", "not valid JSON"),
@@ -149,3 +156,15 @@ def test_rows_without_candidates_use_the_detector_and_learn_what_it_misses(folde
     )
     batch = next(iter(trainer.get_train_dataloader()))
     assert batch["boxes"].shape[1] > 2 and (batch["labels"].amax(1) > 0.5).all()
+
+
+def test_images_of_a_data_sets_test_split_leave_training(folder, checkpoint, caplog):
+    picture(200, 100, seed=1).save(folder / "pictures" / "b.png")
+    rows = [ROWS[0] | {"image": str(folder / "pictures" / name)} for name in ("a.png", "b.png")]
+    (folder / "repo").mkdir()
+    for split, some in (("train", rows), ("test", rows[:1])):
+        datasets.Dataset.from_list(some).to_parquet(folder / "repo" / f"{split}.parquet")
+    trainer = train(
+        folder / "out", "--do_train --max_steps 1 --model_name_or_path", checkpoint, "--dataset", folder / "repo"
+    )
+    assert len(trainer.train_dataset) == 1 and "Dropped 1 training images" in caplog.text

@@ -16,8 +16,8 @@ from accelerate import PartialState
 
 from .arguments import parse_arguments
 from .files import write_atomically
-from .output_folder import check_same_run, holds_model
-from .results import RESULTS
+from .output_folder import OutputFolder
+from .results import PREDICTIONS, RESULTS
 from .run import run
 
 # The paper's loss alone, which for `light` switches its three additions off.
@@ -49,19 +49,16 @@ def paired_bootstrap(images: list[str], differences: np.ndarray, samples: int = 
 
 def _finish(folder: Path, config: dict[str, Any], flags: list[str]) -> dict[str, list[dict[str, Any]]]:
     """Train and evaluate one row, as far as that is still to do. Returns its predictions on each set."""
-    flags = [*flags, "--output_dir", str(folder), "--do_eval"]
-    args = parse_arguments([*flags, "--do_train", "--config_overrides", json.dumps(config)])
-    if holds_model(folder):
-        check_same_run(args)
-        if not (folder / RESULTS).exists():
-            run(
-                parse_arguments([*flags, "--model_name_or_path", str(folder), "--config_overrides", json.dumps(config)])
-            )
-    else:
+    args = parse_arguments(
+        [*flags, "--output_dir", str(folder), "--do_train", "--do_eval", "--config_overrides", json.dumps(config)]
+    )
+    if args.model.model_name_or_path == "default":
+        raise ValueError("The ablation compares models that start alike. Give --preset.")
+    if OutputFolder(args).stage != "done":
         run(args)
     PartialState().wait_for_everyone()
     names = json.loads((folder / RESULTS).read_bytes())["evaluation"]
-    return {name: json.loads((folder / "predictions" / f"{name}.json").read_bytes()) for name in names}
+    return {name: json.loads((folder / PREDICTIONS / f"{name}.json").read_bytes()) for name in names}
 
 
 def _correct(predictions: list[dict[str, Any]]) -> np.ndarray:

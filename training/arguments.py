@@ -13,6 +13,12 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from ..presets import PRESETS
 
+SPLIT_NAMES = {"validation": "val", "valid": "val", "dev": "val"}
+
+
+def is_local_dataset(name: str) -> bool:
+    return name not in ("refcoco", "refcoco+", "refcocog") and os.path.exists(name)
+
 
 def _flag(default: Any, help: str, **options: Any) -> Any:
     metadata = {"help": help, **options}
@@ -56,6 +62,9 @@ class DataArguments:
     streaming: bool = _flag(False, "Pre-training: stream the data set. Needs --max_steps.")
     image_column: str = _flag("image", "Pre-training: the column of images, paths or URLs.")
     caption_column: str = _flag("caption", "Pre-training: the column of captions.")
+
+    def __post_init__(self) -> None:
+        self.eval_splits = [SPLIT_NAMES.get(split, split) for split in self.eval_splits]
 
     @property
     def cache_path(self) -> Path:
@@ -113,9 +122,7 @@ def parse_arguments(argv: list[str] | None = None) -> Arguments:
         parser.error("--cooldown takes two steps, START and a later END.")
     if not chosen.preset and not chosen.model_name_or_path:
         own_data = (
-            chosen.train_file
-            or chosen.validation_file
-            or not set(chosen.dataset) <= {"refcoco", "refcoco+", "refcocog"}
+            chosen.train_file or chosen.validation_file or not all("refcoco" in x.lower() for x in chosen.dataset)
         )
         start = {"model_name_or_path": "default"} if own_data and chosen.task == "grounding" else {"preset": "light"}
         parser.set_defaults(**start)

@@ -8,7 +8,10 @@ import numpy as np
 
 _SIDE = re.compile(r"\b(left|right)(?=(?:most|hand|side|ish)?\b)", re.IGNORECASE)
 # Words that depend on the side and that a swap cannot put right.
-_ONE_SIDED = re.compile(r"\b(?:o?clock|[ap]m|east|west|rt|lft|l|r|rig?th|righ|rght|lef)\b")
+_ONE_SIDED = re.compile(
+    r"\b(?:o?clock|[ap]m|east|west|rt|lft|l|r|rig?th|righ|rght|lef"
+    r"|right (?:next|behind|above|below|under|beside|in front))\b"
+)
 
 SENTENCES = {
     "train": [

@@ -1,5 +1,6 @@
 """Boxes as users write them down, to xyxy pixels. Column names give the format, or else an option does."""
 
+import os
 import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..processing.candidates import check_boxes, check_labels
-from .pictures import Candidates
+from .pictures import Candidates, check_aspect
 from .tables import Row, canonical, parse_cell, parse_number, read_rows
 
 _COLUMNS = [
@@ -17,6 +18,7 @@ _COLUMNS = [
     ("xywh", ("xmin", "ymin", "width", "height")),
 ]
 BOX_FORMATS = [prefix + name for prefix in ("", "normalized_") for name in ("xyxy", "xywh", "cxcywh")]
+SIZE_COLUMNS = ("imagewidth", "imageheight")
 Size = tuple[int, int]
 
 
@@ -24,7 +26,8 @@ def _numbers_and_layout(box: Any, asked: str | None) -> tuple[Any, str]:
     if not isinstance(box, dict):
         return box, asked or "xyxy"
     for layout, names in _COLUMNS:
-        if all(name in box for name in names):
+        # Beside corners, width and height are the image's, and must not stand in for an empty cell.
+        if all(name in box for name in names) and (layout == "xyxy" or not {"xmax", "ymax"} & set(box)):
             if asked not in (None, layout):
                 raise ValueError(f"The columns {', '.join(names)} are {layout}, and the box format says {asked}.")
             return [box[name] for name in names], layout
@@ -39,6 +42,17 @@ def _numbers_and_layout(box: Any, asked: str | None) -> tuple[Any, str]:
     return _numbers_and_layout(value, asked)
 
 
+def _scale(row: Any, size: Size) -> tuple[float, float]:
+    """From the size that a row says it was annotated at, to the image's."""
+    if not isinstance(row, dict) or not set(SIZE_COLUMNS) <= set(row):
+        return 1, 1
+    width, height = parse_number(row["imagewidth"]), parse_number(row["imageheight"])
+    if not (1 <= width < 1e9 and 1 <= height < 1e9):
+        raise ValueError(f"image_width and image_height must be sizes in pixels, got {width} and {height}.")
+    check_aspect("The image", size, (round(width), round(height)))
+    return size[0] / width, size[1] / height
+
+
 def to_xyxy(box: Any, size: Size, box_format: str | None) -> list[float]:
     """`box` is four numbers, or a row that has a box in its columns."""
     if box_format not in (None, *BOX_FORMATS):
@@ -51,6 +65,8 @@ def to_xyxy(box: Any, size: Size, box_format: str | None) -> list[float]:
         if numbers.max() > 1.5:
             raise ValueError(f"{numbers.tolist()} is not in 0..1, as the box format {box_format} says.")
         numbers *= (*size, *size)
+    else:
+        numbers *= _scale(canonical(box), size) * 2
     if layout == "cxcywh":
         numbers[:2] -= numbers[2:] / 2
     if layout != "xyxy":
@@ -72,10 +88,16 @@ def row_candidates(row: dict[str, Any], size: Size, box_format: str | None) -> C
     if not isinstance(boxes, list | tuple):
         raise ValueError(f"boxes must be a list of boxes, got {str(boxes)[:80]}.")
     column = "box" if "boxes" in row else "bbox"
-    corners = [to_xyxy(box if isinstance(box, dict) else {column: box}, size, box_format) for box in boxes]
+    annotated = {key: row[key] for key in SIZE_COLUMNS if key in row}
+    corners = [
+        to_xyxy(annotated | (box if isinstance(box, dict) else {column: box}), size, box_format) for box in boxes
+    ]
     labels = parse_cell(row.get("labels"), "labels")
     if labels is None:
-        labels = [canonical(box).get("label") if isinstance(box, dict) else None for box in boxes]
+        labels = [
+            canonical(box).get("label", canonical(box).get("phrase")) if isinstance(box, dict) else None
+            for box in boxes
+        ]
     labels = [_text(label) for label in labels] if isinstance(labels, list | tuple) else labels
     return Candidates(check_boxes(corners, size), check_labels(labels, len(boxes)))
 
@@ -83,14 +105,19 @@ def row_candidates(row: dict[str, Any], size: Size, box_format: str | None) -> C
 def _coco_rows(row: Row) -> list[Row]:
     content = row.content
     names = {category["id"]: category["name"] for category in content.get("categories", [])}
-    files = {image["id"]: image["file_name"] for image in content.get("images", [])}
+    images = {
+        image["id"]: canonical(
+            {"image": image["file_name"], "imagewidth": image.get("width"), "imageheight": image.get("height")}
+        )
+        for image in content.get("images", [])
+    }
     return [
         Row(
             f"{row.where}, annotation {number}",
             {
                 **dict(zip(("x", "y", "width", "height"), annotation["bbox"], strict=True)),
                 "label": names.get(annotation.get("category_id")),
-                "image": files.get(annotation.get("image_id")),
+                **images.get(annotation.get("image_id"), {}),
             },
         )
         for number, annotation in enumerate(content["annotations"], 1)
@@ -98,16 +125,19 @@ def _coco_rows(row: Row) -> list[Row]:
 
 
 def _rows_of_image(rows: list[Row], image: str, path: str | Path) -> list[Row]:
-    def name(row: Row) -> str | None:
-        value = row.content.get("image") if isinstance(row.content, dict) else None
-        return PureWindowsPath(str(value)).name if value else None
-
-    names, wanted = set(map(name, rows)) - {None}, PureWindowsPath(image).name
-    if names and wanted not in names:
-        raise ValueError(
-            f"{path} has boxes for {len(names)} images, such as {min(map(str, names))}, and none for {wanted}."
-        )
-    return [row for row in rows if name(row) in (None, wanted)]
+    """Rows that name no image, and those whose path shares the longest ending with `image`."""
+    names = [str(row.content.get("image") or "") if isinstance(row.content, dict) else "" for row in rows]
+    wanted = PureWindowsPath(os.path.abspath(image)).parts[::-1]
+    shared = {
+        name: len(os.path.commonprefix([PureWindowsPath(name).parts[::-1], wanted])) for name in set(names) - {""}
+    }
+    most = max(shared.values(), default=0)
+    best = sorted(name for name in shared if shared[name] == most)
+    if shared and not most:
+        raise ValueError(f"{path} has boxes for {len(shared)} images, such as {best[0]}, and none for {wanted[0]}.")
+    if len(set(map(PureWindowsPath, best))) > 1:
+        raise ValueError(f"{path} has boxes for both {best[0]} and {best[1]}, and either could be {image}.")
+    return [row for row, name in zip(rows, names, strict=True) if not name or name in best]
 
 
 def _without_header(cells: list[Any], box_format: str | None) -> dict[str, Any]:
@@ -137,7 +167,7 @@ def read_box_file(path: str | Path, image: str, size: Size, box_format: str | No
             values = row.values() if isinstance(row.values(), dict) else _without_header(list(row.content), box_format)
             found = row_candidates(values, size, box_format)
             boxes += found.boxes.tolist() if found else [to_xyxy(values, size, box_format)]
-            labels += found.labels if found else [_text(values.get("label"))]
+            labels += found.labels if found else [_text(values.get("label", values.get("phrase")))]
         except (ValueError, TypeError) as error:
             raise ValueError(f"{row.where}: {error}") from None
     try:

@@ -5,16 +5,15 @@ import os
 import random
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..processing.images import read_size
-from .arguments import DataArguments
+from .arguments import DataArguments, is_local_dataset
 from .cache import ImageCache
 from .hub_datasets import load_hub_dataset
-from .pictures import Candidates, Example, Picture, View, without_labels, xywh_to_xyxy
+from .pictures import Candidates, Example, Picture, View, check_aspect, without_labels, xywh_to_xyxy
 from .refcoco import SPLIT_BY, coco_pictures, load_refcoco, read_json
 from .user_data import load_files
 
@@ -65,22 +64,11 @@ def _handle_missing(pictures: list[Picture], name: str, policy: str) -> list[Pic
     report = f"{name}: {len(missing)} of {len(pictures)} images are missing, with {count_phrases(missing)} phrases"
     if policy == "error":
         raise FileNotFoundError(f"{report}; the first is {missing[0].image}. Add them, or pass --missing_images skip.")
-    logger.warning("%s. They are %s.", report, "used as boxes alone" if policy == "layout" else "left out")
+    as_boxes = policy == "layout" and any(picture.given for picture in missing)
+    logger.warning("%s. They are %s.", report, "used as boxes alone" if as_boxes else "left out")
     for picture in missing:
         picture.image = None
     return [x for x in pictures if x.image or (policy == "layout" and x.given)]
-
-
-def _check_shapes(pictures: list[Picture]) -> None:
-    """Boxes are fractions of the annotated size, so they follow a resized file, but not a cropped or padded one."""
-    for picture in pictures:
-        if picture.image:
-            (width, height), (old_width, old_height) = read_size(picture.image), picture.size
-            if abs(width / old_width - height / old_height) > 2 / min(picture.size) + 0.02 * width / old_width:
-                raise ValueError(
-                    f"{picture.image} is {width} x {height}, and was annotated at {old_width} x {old_height}. "
-                    "Its aspect ratio changed, so its boxes may not fit. Use the original photograph."
-                )
 
 
 def load_pictures(args: DataArguments, train: bool, evaluate: bool, processor: Any) -> tuple[list[Picture], Splits]:
@@ -88,11 +76,13 @@ def load_pictures(args: DataArguments, train: bool, evaluate: bool, processor: A
     training: list[Picture] = []
     evaluation: Splits = {}
     held_out: set[str] = set()
-    for name in args.dataset:
+    for number, name in enumerate(args.dataset, 1):
         wanted = {*(["train"] if train else []), *(args.eval_splits if evaluate else [])}
         splits, keys = _load_source(name, args, wanted, processor)
         training, held_out = training + splits.get("train", []), held_out | keys
-        evaluation |= {f"{Path(name).name}_{x}": splits[x] for x in args.eval_splits if evaluate and x in splits}
+        # The title goes into the model card, where a local folder's name does not belong.
+        title = f"local{number}" if is_local_dataset(name) else name.replace("/", "--")
+        evaluation |= {f"{title}_{x}": splits[x] for x in args.eval_splits if evaluate and x in splits}
     if args.train_file or args.validation_file:
         training += load_files(args.train_file, args, processor) if train else []
         if args.validation_file:
@@ -115,7 +105,10 @@ def load_pictures(args: DataArguments, train: bool, evaluate: bool, processor: A
         evaluation[name] = _first_phrases(pictures, args.max_eval_samples)
         if not evaluation[name]:
             raise ValueError(f"{name} has no phrase with an image to evaluate.")
-    _check_shapes([*training, *(picture for pictures in evaluation.values() for picture in pictures)])
+    # Boxes reach the model as fractions of the annotated size, so they follow a resized file.
+    for picture in [*training, *(picture for pictures in evaluation.values() for picture in pictures)]:
+        if picture.image and picture.coco:
+            check_aspect(picture.image, read_size(picture.image), picture.size)
     return training, evaluation
 
 

@@ -1,5 +1,6 @@
 """Data sets that `datasets` loads: the jxu124 and lmms-lab copies of RefCOCO, and users' own."""
 
+import contextlib
 import json
 import os
 import re
@@ -11,13 +12,11 @@ from typing import Any
 import datasets
 
 from ..processing.images import read_size
-from .arguments import DataArguments
+from .arguments import SPLIT_NAMES, DataArguments
 from .pictures import Picture, xywh_to_xyxy
 from .refcoco import IMAGES, Instances, add_phrases, coco_pictures, new_row, to_dataset_dict
-from .tables import Row, canonical
-from .user_data import as_file, pictures_from_rows
-
-SPLIT_NAMES = {"validation": "val", "valid": "val", "dev": "val"}
+from .tables import Row, canonical, resolve_image
+from .user_data import as_file, picture_key, pictures_from_rows
 
 
 def open_dataset(name: str, args: DataArguments, **options: Any) -> Any:
@@ -33,6 +32,23 @@ def undecoded(dataset: Any) -> Any:
         if isinstance(feature, datasets.Image):
             dataset = dataset.cast_column(column, datasets.Image(decode=False))
     return dataset
+
+
+def _image_id(file_name: str) -> int:
+    return int(re.findall(r"\d{12}", file_name)[0])
+
+
+def _keys(rows: Any, folder: Path, args: DataArguments) -> set[str]:
+    """The keys of a split's pictures, whether or not it has phrases and boxes."""
+    if "image_id" in rows.column_names and "raw_anns" in rows.column_names:
+        return {f"coco-{index}" for index in rows["image_id"][:]}
+    if "question_id" in rows.column_names:
+        return {f"coco-{_image_id(name)}" for name in rows["file_name"][:]}
+    keys = set()
+    for row in undecoded(rows):
+        with contextlib.suppress(OSError, ValueError):  # reported if the split is evaluated
+            keys.add(picture_key(as_file(resolve_image(canonical(row).get("image"), folder), args.cache_path)))
+    return keys
 
 
 def _jxu124(splits: Any, args: DataArguments) -> Iterator[tuple[Any, ...]]:
@@ -53,7 +69,7 @@ def _lmms_lab(splits: Any, wanted: set[str], cache_dir: Path) -> Iterator[tuple[
     for split in wanted & set(splits):
         for row in undecoded(splits[split]):
             path = as_file(row["image"]["bytes"] or row["image"]["path"], cache_dir)
-            image_id = int(re.findall(r"\d{12}", row["file_name"])[0])
+            image_id = _image_id(row["file_name"])
             yield split, image_id, path, read_size(path), row["answer"], row["bbox"], int(row["question_id"])
 
 
@@ -62,7 +78,7 @@ def load_hub_dataset(
 ) -> tuple[dict[str, list[Picture]], set[str]]:
     """The wanted splits, and the keys of the evaluation pictures."""
     splits = {SPLIT_NAMES.get(split, split): rows for split, rows in open_dataset(name, args).items()}
-    wanted = wanted | {SPLIT_NAMES.get(split, split) for split in wanted}
+    folder = Path(name if os.path.isdir(name) else ".")
     columns = set(next(iter(splits.values())).column_names)
     if "raw_anns" in columns or {"question_id", "answer"} <= columns:
         instances = Instances(args.instances_file) if args.instances_file else None
@@ -79,6 +95,6 @@ def load_hub_dataset(
         for split in wanted & set(splits):
             numbered = enumerate(undecoded(splits[split]), 1)
             records = (Row(f"{name}, {split} row {number}", canonical(row)) for number, row in numbered)
-            pictures[split] = pictures_from_rows(records, Path(name if os.path.isdir(name) else "."), args, processor)
-    held_out = {picture.key for split, some in pictures.items() if split != "train" for picture in some}
+            pictures[split] = pictures_from_rows(records, folder, args, processor)
+    held_out = {key for split, rows in splits.items() if split != "train" for key in _keys(rows, folder, args)}
     return {split: some for split, some in pictures.items() if split in wanted}, held_out

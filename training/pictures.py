@@ -49,6 +49,16 @@ def without_labels(candidates: Candidates) -> Candidates:
     return Candidates(candidates.boxes, [""] * len(candidates.labels))
 
 
+def check_aspect(name: str, size: tuple[int, int], annotated: tuple[int, int]) -> None:
+    """Boxes can follow a resized image, but not a cropped, padded or rotated one."""
+    across, down = size[0] / annotated[0], size[1] / annotated[1]
+    if abs(across - down) > 2 / min(annotated) + 0.02 * across:
+        raise ValueError(
+            f"{name} is {size[0]} x {size[1]}, and was annotated at {annotated[0]} x {annotated[1]}. "
+            "Its aspect ratio changed, so its boxes may not fit. Use the original image."
+        )
+
+
 def xywh_to_xyxy(box: Any) -> Box:
     x, y, width, height = box
     return (x, y, x + width, y + height)

@@ -33,6 +33,11 @@ def load_config_and_processor(
     if source == "default" and default_checkpoint:
         source = default_checkpoint()
     if source:
+        if args.backbone or SemanticVLBertConfig.get_config_dict(source)[0].get("model_type") != "semvlbert":
+            raise ValueError(
+                f"--model_name_or_path {source} must be a Semantic VL-BERT checkpoint, and keeps its own backbone. "
+                "For a new model use --preset, with --backbone or text_model_id in --config_overrides."
+            )
         config = SemanticVLBertConfig.from_pretrained(source)
         if args.preset:  # the preset says what to add to the checkpoint's transformer and backbone
             kept = ["text_config", "vision_config", "text_model_id", "text_model_revision", "backbone", "backbone_id"]
@@ -56,8 +61,15 @@ def load_config_and_processor(
     return config, processor, source
 
 
-def load_model(model_class: Any, config: SemanticVLBertConfig, source: str | None) -> Any:
-    """Parts that the checkpoint lacks, such as a new head, start at random, and transformers lists them."""
+def load_model(model_class: Any, config: SemanticVLBertConfig, source: str | None, training: bool = True) -> Any:
+    """Parts that the checkpoint lacks, such as a new head, start at random if they are about to be trained."""
     if source is None:
         return model_class.from_components(config)
-    return model_class.from_pretrained(source, config=config, dtype="float32")
+    model, report = model_class.from_pretrained(
+        source, config=config, dtype="float32", output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    random = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    trained = {name for name, parameter in model.named_parameters() if parameter.requires_grad and training}
+    if stuck := random - trained:
+        raise ValueError(f"{source} has no fitting weights for {min(stuck)}, which this run would leave at random.")
+    return model

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..processing.images import is_url
+
 # Other spellings of our columns, once case, spaces and punctuation are gone.
 ALIASES = {
-    "image": "imagepath filename file path imageurl url img imagefile",
+    "image": "imagepath filename file path imageurl img imagefile",
     "phrase": "text expression query sentence",
     "box": "target targetbox",
     "boxes": "candidates",
@@ -180,7 +182,7 @@ def resolve_image(value: Any, folder: Path) -> Any:
     """A row's image. A relative path starts at the folder of the file that names it."""
     if isinstance(value, dict):
         value = value.get("bytes") or value.get("path")
-    if isinstance(value, bytes) or re.match(r"(?i)https?://", str(value)):
+    if isinstance(value, bytes) or is_url(value):
         return value
     if not isinstance(value, str):
         raise ValueError("The row has no image. It needs a path or URL in a column named image.")

@@ -27,11 +27,13 @@ class SetEpoch(TrainerCallback):
     """Sets `epoch` on its targets. The loader's own `set_epoch` does not reach through every wrapper."""
 
     def __init__(self, *targets: Any) -> None:
-        self.targets = targets
+        self.targets, self.epoch = targets, -1
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # For a stream, `state.epoch` is the share of max_steps done, so passes are counted too.
+        self.epoch = max(self.epoch + 1, math.floor(state.epoch or 0))
         for target in self.targets:
-            target.epoch = math.floor(state.epoch or 0)
+            target.epoch = self.epoch
 
 
 class Cooldown(TrainerCallback):
@@ -92,14 +94,17 @@ class GroundingTrainer(Trainer):
             loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
         return loss.mean(), outputs.get("pred_boxes"), inputs.get("target_boxes")
 
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+    def load_weights(self, checkpoint: str) -> None:
         """Through `from_pretrained`, since transformers saves some of DINOv2's weights under older names."""
-        own: Any = self.accelerator.unwrap_model(self.model if model is None else model)
+        model: Any = self.accelerator.unwrap_model(self.model)
         with torch.random.fork_rng(devices=[]):
-            own.load_state_dict(type(own).from_pretrained(resume_from_checkpoint).state_dict())
+            model.load_state_dict(type(model).from_pretrained(checkpoint).state_dict())
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        self.load_weights(resume_from_checkpoint)
 
     def _load_best_model(self) -> None:
-        self._load_from_checkpoint(str(self.state.best_model_checkpoint))
+        self.load_weights(str(self.state.best_model_checkpoint))
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)

@@ -1,7 +1,9 @@
 """Users' own data: one row per phrase, with an image, a target box, and optionally candidates and labels."""
 
+import contextlib
 import logging
 import os
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,7 @@ from .arguments import DataArguments
 from .box_files import row_candidates, row_phrase, to_xyxy
 from .files import digest, write_atomically
 from .pictures import Phrase, Picture, box_iou
-from .tables import Row, parse_number, read_rows, resolve_image
+from .tables import Row, read_rows, resolve_image
 
 logger = logging.getLogger(__name__)
 
@@ -31,29 +33,27 @@ def as_file(image: str | bytes, cache_dir: Path) -> str:
     return str(path)
 
 
-def _annotated_size(row: dict[str, Any]) -> tuple[int, int] | None:
-    if "imagewidth" in row and "imageheight" in row:
-        size = round(parse_number(row["imagewidth"])), round(parse_number(row["imageheight"]))
-        if min(size) < 1:
-            raise ValueError(f"image_width and image_height must be positive, got {size}.")
-        return size
-    return None
+def picture_key(path: str) -> str:
+    """A COCO photograph is known by its name, so that it is recognised in RefCOCO too. Others go by their bytes."""
+    coco = re.fullmatch(r"COCO_train2014_(\d{12})\.jpg", Path(path).name)
+    return f"coco-{int(coco[1])}" if coco else digest(Path(path).read_bytes())
 
 
 def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, processor: Any) -> list[Picture]:
     """Rows with the same image and candidates become one picture."""
-    describe = cache(lambda path: (digest(Path(path).read_bytes()), read_size(path)))
+    describe = cache(lambda path: (picture_key(path), read_size(path)))
     pictures: dict[Any, Picture] = {}
     for row in rows:
         try:
             values = row.values()
-            text, image = row_phrase(values), as_file(resolve_image(values.get("image"), folder), args.cache_path)
+            text, image = row_phrase(values), resolve_image(values.get("image"), folder)
+            with contextlib.suppress(*([OSError] if is_url(image) and args.missing_images != "error" else [])):
+                image = as_file(image, args.cache_path)
             processor.encode_text([text])  # a phrase that would be refused is refused now, with its row
             if not os.path.isfile(image):  # counted with the other missing images
                 pictures.setdefault(image, Picture(image, image, (1, 1), None)).phrases.append(Phrase(text, None))
                 continue
             key, size = describe(image)
-            size = _annotated_size(values) or size
             (target,) = check_boxes([to_xyxy(values, size, args.box_format)], size)
             if given := row_candidates(values, size, args.box_format):
                 tokenize(processor.tokenizer, given.labels, "label")

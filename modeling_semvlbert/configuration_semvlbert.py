@@ -29,7 +29,7 @@ class SemanticVLBertConfig(PreTrainedConfig):
         roi_size, roi_samples, roi_aligned: RoIAlign's output side, samples per bin side and half-pixel shift.
         geometry_frequencies, use_box_corners: Sine embedding of a box's centre and size, and of its corners.
         use_region_mlp: End the region vector with GELU and a linear layer, in place of VL-BERT's ReLU.
-        region_norm_gain: Starting gain of the layer norms on visual terms.
+        region_norm_gain: Starting gain of the layer norm on region vectors.
         use_image_box: Add the whole image as a context region, and as every word's visual term.
         use_spatial_attention, use_channel_attention, num_groups: Eq. 1-2, eq. 3, and their K.
         num_neighbors, offset_scale: Eq. 4's j (0 for none), and its divisor: `"image"` or `"neighbor"`.

@@ -71,7 +71,8 @@ class SemanticVLBertPreTrainedModel(PreTrainedModel):
             if module.bias is not None:
                 init.zeros_(module.bias)
         elif isinstance(module, nn.LayerNorm) and module in self.region_encoder.children():
-            init.constant_(module.weight, self.config.region_norm_gain)
+            # The whole image is added to every word, and would drown them at any other start.
+            init.constant_(module.weight, self.config.region_norm_gain * (module is self.region_encoder.region_norm))
             init.zeros_(module.bias)
         elif isinstance(module, LabelAttention):
             init.copy_(module.thresholds, torch.linspace(0.2, 0.8, NUM_GATES))

@@ -90,7 +90,7 @@ def load_refcoco(data_dir: str | Path, name: str = "refcoco") -> datasets.Datase
     """Each split as a data set with the columns of `FEATURES`. `image` is a path, which may not exist."""
     if name not in SPLIT_BY:
         raise ValueError(f"Unknown data set {name!r}. Choose from {', '.join(SPLIT_BY)}.")
-    root = Path(data_dir).absolute()
+    root = Path(data_dir).resolve()
     files = [root / name / "instances.json", root / name / f"refs({SPLIT_BY[name]}).p"]
     if not all(file.is_file() for file in files):
         raise FileNotFoundError(
@@ -120,5 +120,5 @@ def coco_pictures(dataset: datasets.Dataset) -> list[Picture]:
             list(map(Phrase, row["phrases"], map(tuple, row["targets"]), row["categories"])),
             coco=True,
         )
-        for row in dataset.data.to_pylist()
+        for row in dataset.to_list()
     ]

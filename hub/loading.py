@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
@@ -75,8 +76,10 @@ def pipeline(
         options["cache_dir"] = hub.get("cache_dir")
     elif backend != "torch":
         raise ValueError(f"backend must be 'torch' or 'onnx', got {backend!r}.")
+    if isinstance(device, str):
+        try:
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError) as error:
+            raise ValueError(f"Cannot use the device {device!r}: {error}") from error
     network, processor = load_checkpoint(model, dtype, trust_remote_code, **hub)
-    try:
-        return pipeline_class(network, processor=processor, task="visual-grounding", device=device, **options)
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"Cannot use the device {device!r}: {error}") from error
+    return pipeline_class(network, processor=processor, task="visual-grounding", device=device, **options)

@@ -127,7 +127,7 @@ class SemanticVLBertPreTrainedModel(PreTrainedModel):
 
     def candidate_states(self, sequence: Tensor, text_length: int) -> Tensor:
         """Cut the candidates out of the transformer's output: (P, L, hidden) -> (P, N, hidden)."""
-        return sequence[:, text_length + self.config.use_image_box : -1 if self.config.use_end_token else None]
+        return sequence[:, text_length + int(self.config.use_image_box) : -1 if self.config.use_end_token else None]
 
 
 def select_images(regions: Regions, image_index: Tensor) -> Regions:
@@ -152,7 +152,11 @@ class SemanticVLBertForGrounding(SemanticVLBertPreTrainedModel):
         return self._logits(self.candidate_states(sequence, input_ids.shape[1]), regions)
 
     def _logits(self, states: Tensor, regions: Regions) -> Tensor:
-        return self.box_head(states)[..., 0].float().masked_fill(~regions.mask[:, self.config.use_image_box :], MASKED)
+        return (
+            self.box_head(states)[..., 0]
+            .float()
+            .masked_fill(~regions.mask[:, int(self.config.use_image_box) :], MASKED)
+        )
 
     def _loss(self, output: Any, ious: Tensor, attribute_labels: Tensor | None) -> Tensor:
         config, positives = self.config, (ious > POSITIVE_IOU) & output.box_mask

@@ -1,5 +1,6 @@
 """The `visual-grounding` pipeline: detect and encode once per image, then score once per phrase."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +40,12 @@ class VisualGroundingPipeline(Pipeline):
     _load_feature_extractor: Any = False
     model: Any
     processor: Any
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.device.type == "cpu" and self.dtype == torch.float32:
+            # PyTorch's oneDNN would keep convolution kernels for every image size, and memory would grow with them.
+            os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
 
     def run_detector(self, pixel_values: Tensor) -> tuple[Tensor, Tensor]:
         return self.processor.detector.run(pixel_values, self.device)

@@ -38,7 +38,8 @@ def pad_ids(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 def is_image_batch(images: Any) -> bool:
-    return isinstance(images, list | tuple) or getattr(images, "ndim", None) == 4
+    several = isinstance(images, list | tuple) and not hasattr(images, "pixels")  # a LoadedImage is a tuple too
+    return several or getattr(images, "ndim", None) == 4
 
 
 def per_image(images: Any, boxes: Any, labels: Any) -> list[tuple[Any, Any, Any]]:

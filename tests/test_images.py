@@ -66,7 +66,16 @@ def test_every_form_of_an_image_gives_the_same_answer(pipe, tmp_path, served):
         Image.open(path),
         {"bytes": None, "path": str(path)},
     ]
-    for form in [*forms, array, array / 255, array.astype(int), array.astype(np.uint16) * 257, tensor, tensor / 255]:
+    for form in [
+        *forms,
+        load_image(path),
+        array,
+        array / 255,
+        array.astype(int),
+        array.astype(np.uint16) * 257,
+        tensor,
+        tensor / 255,
+    ]:
         assert ask(pipe, form) == ask(pipe, image)
     with pytest.raises(OSError, match="missing.png.*404"):
         ask(pipe, f"{served}/missing.png")

@@ -70,7 +70,6 @@ def build_parser() -> argparse.ArgumentParser:
 
     export = command("export", "write ONNX graphs of the detector, region encoder and phrase scorer", model)
     export.add_argument("output_dir", nargs="?", default="onnx", metavar="DIR", help="a new folder (default: onnx)")
-    export.add_argument("--quantize", action="store_true", help="use int8 in the detector and the region encoder")
 
     convert = command("convert", "turn an original VL-BERT checkpoint into one of ours")
     convert.add_argument("source", metavar="FILE", help="such as vl-bert-base-e2e.model")

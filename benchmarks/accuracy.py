@@ -135,7 +135,6 @@ def main() -> None:
     parser.add_argument("--data_dir", required=True)
     parser.add_argument("--model")
     parser.add_argument("--backend", default="torch")
-    parser.add_argument("--quantize", action="store_true", help="int8, with the onnx backend")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--splits", nargs="+", default=["val"])
     parser.add_argument("--boxes", nargs="+", choices=["given", "detected"], default=["given", "detected"])
@@ -143,7 +142,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the screens")
     parser.add_argument("--show_errors", action="store_true", help="print the commands on screens that went wrong")
     args = parser.parse_args()
-    pipe = semvlbert.pipeline(args.model, backend=args.backend, **({"quantize": True} if args.quantize else {}))
+    pipe = semvlbert.pipeline(args.model, backend=args.backend)
     splits = {name: load_refcoco(args.data_dir, name) for name in DATASETS}
     if "screens" in args.parts:
         report(screens(pipe, args, splits))

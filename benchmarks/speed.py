@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--quick", action="store_true", help="leave out OWLv2 and Grounding DINO")
     args = parser.parse_args()
-    backends = {"PyTorch": {}, "ONNX": {"backend": "onnx"}, "ONNX int8": {"backend": "onnx", "quantize": True}}
+    backends = {"PyTorch": {}, "ONNX": {"backend": "onnx"}}
     tasks = {"detected": "New image, detected boxes", "given": "New image, 10 given boxes", "phrase": "Next phrase"}
     slow = [] if args.quick else ["OWLv2 B/16", "Grounding DINO-T"]
     rows: list[tuple[str, Any, Any, int]] = [(name, peer, (name, args.device), 3) for name in slow]
@@ -104,8 +104,7 @@ def main() -> None:
         )
 
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for options in list(backends.values())[1:]:  # export first, which is no part of a later start
-            pool.apply(measure, (ours, ("detected", options, args.photos, "cpu"), 1))
+        pool.apply(measure, (ours, ("detected", backends["ONNX"], args.photos, "cpu"), 1))  # export beforehand
         results = {name: pool.apply(measure, job) for name, *job in rows}
     print("| Model and task | Median, ms | p95, ms | Peak memory, GB | Against OWL-ViT | Against `vlbert` |")
     print("|---|---|---|---|---|---|")

@@ -107,7 +107,7 @@ def export(args: Namespace) -> None:
     from .export import export_all
 
     model, processor = load_checkpoint(args.model, revision=args.revision, trust_remote_code=args.trust_remote_code)
-    for path in export_all(model, processor, Path(args.output_dir), quantize=args.quantize):
+    for path in export_all(model, processor, Path(args.output_dir)):
         print(path)
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import onnx
 import onnxscript  # noqa: F401  The exporter needs it, and this names it when it is missing.
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 from torch.export import Dim
 from tqdm.auto import tqdm
@@ -40,7 +39,7 @@ class _Step(nn.Module):
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantiser log much that a user can do nothing about."""
+    """The exporter logs much that a user can do nothing about."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -72,12 +71,6 @@ def _export(
     onnx.save(graph, path)
 
 
-def _quantize(path: Path) -> None:
-    """Weights keep 7 bits, since 8 overflow on processors without VNNI."""
-    with _quietly():
-        quantize_dynamic(path, path, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
-
-
 def _sample(processor: Any) -> tuple[Any, dict[str, Tensor]]:
     """Sizes all differ, so that the exporter ties none together."""
     image = processor.load_image(np.zeros((300, 400, 3), np.uint8))
@@ -86,7 +79,7 @@ def _sample(processor: Any) -> tuple[Any, dict[str, Tensor]]:
     return image, inputs | processor.encode_pixels([image])
 
 
-def export_detector(processor: Any, folder: Path, quantize: bool) -> None:
+def export_detector(processor: Any, folder: Path) -> None:
     def detect(model: Any, pixel_values: Tensor) -> dict[str, Tensor]:
         outputs = model(pixel_values=pixel_values)
         return {"logits": outputs.logits, "pred_boxes": outputs.pred_boxes}
@@ -94,11 +87,9 @@ def export_detector(processor: Any, folder: Path, quantize: bool) -> None:
     detector = copy.copy(processor.detector)  # with weights of its own, which go when the export is done
     pixels = detector.pixel_values(_sample(processor)[0], processor.detector_size)
     _export(detector.model, detect, {"pixel_values": pixels}, {"pixel_values": [2, 3]}, folder / DETECTOR)
-    if quantize:
-        _quantize(folder / DETECTOR)
 
 
-def export_model(model: Any, processor: Any, folder: Path, quantize: bool) -> None:
+def export_model(model: Any, processor: Any, folder: Path) -> None:
     def encode(model: Any, **inputs: Tensor) -> dict[str, Any]:
         return model.encode_regions(**inputs)._asdict()
 
@@ -117,19 +108,17 @@ def export_model(model: Any, processor: Any, folder: Path, quantize: bool) -> No
     inputs = {name: regions[name].contiguous() for name in axes if regions[name] is not None}
     text = processor.encode_text(["a b c d e f g", "a", "b"])
     _export(model, score, text | inputs, axes | dict.fromkeys(text, [0, 1]), folder / SCORER)
-    if quantize:
-        _quantize(folder / ENCODER)
 
 
-def export_all(model: Any, processor: Any, folder: Path, quantize: bool = False) -> list[Path]:
+def export_all(model: Any, processor: Any, folder: Path) -> list[Path]:
     if folder.exists():
         raise FileExistsError(f"{folder} exists. Choose a new folder.")
 
     def build(partial: Path) -> None:
         for step in tqdm(
             [
-                lambda: export_model(model, processor, partial, quantize),
-                lambda: export_detector(processor, partial, quantize),
+                lambda: export_model(model, processor, partial),
+                lambda: export_detector(processor, partial),
             ],
             "Exporting",
         ):

@@ -60,9 +60,9 @@ def pipeline(
         backend: `"torch"`, or `"onnx"` for ONNX Runtime on the CPU, which needs the `onnx` extra.
         trust_remote_code: Let the detector that the checkpoint names run its own code.
         options: `revision`, `token`, `cache_dir` and `local_files_only` for the Hub; defaults for `top_k`,
-            `threshold` and `batch_size`; and for ONNX, `quantize=True` for int8.
+            `threshold` and `batch_size`.
     """
-    known = HUB_OPTIONS | {"top_k", "threshold", "batch_size"} | ({"quantize"} if backend == "onnx" else set())
+    known = HUB_OPTIONS | {"top_k", "threshold", "batch_size"}
     if unknown := sorted(set(options) - known):
         raise ValueError(f"Unknown pipeline options: {', '.join(unknown)}.")
     hub = {key: options.pop(key) for key in HUB_OPTIONS & set(options)}

@@ -35,15 +35,13 @@ class _Graph:
 
 
 class OnnxPipeline(VisualGroundingPipeline):
-    def __init__(self, *args: Any, quantize: bool = False, cache_dir: str | Path | None = None, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, cache_dir: str | Path | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.quantize, self._root = quantize, cached_assets_path("semvlbert", "onnx", assets_dir=cache_dir)
+        self._root = cached_assets_path("semvlbert", "onnx", assets_dir=cache_dir)
         self._detectors: dict[Any, _Graph] = {}
         self._lock = threading.Lock()
         settings = [self.model.config.to_json_string(), self.processor.num_neighbors, weights_digest(self.model)]
-        folder = self._exported(
-            "model", settings, lambda x, to: x.export_model(self.model, self.processor, to, quantize)
-        )
+        folder = self._exported("model", settings, lambda x, to: x.export_model(self.model, self.processor, to))
         self._encoder, self._scorer = _Graph(folder / "region_encoder.onnx"), _Graph(folder / "phrase_scorer.onnx")
 
     def _exported(self, name: str, settings: list[Any], write: Callable[[Any, Path], None]) -> Path:
@@ -54,7 +52,7 @@ class OnnxPipeline(VisualGroundingPipeline):
             write(export, folder)
 
         exporter = digest(Path(__file__).with_name("export.py").read_bytes())
-        key = digest(json.dumps([*settings, self.quantize, code_digest(), exporter], default=str).encode())
+        key = digest(json.dumps([*settings, code_digest(), exporter], default=str).encode())
         return build_once(self._root / f"{name}-{key}", build)
 
     def run_detector(self, pixel_values: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,9 +66,7 @@ class OnnxPipeline(VisualGroundingPipeline):
                     *(digest(x.read_bytes()) for x in local if x.is_file()),
                 ]
                 with torch.inference_mode(False):
-                    folder = self._exported(
-                        "detector", settings, lambda x, to: x.export_detector(self.processor, to, self.quantize)
-                    )
+                    folder = self._exported("detector", settings, lambda x, to: x.export_detector(self.processor, to))
                 self._detectors[detector] = _Graph(folder / "detector.onnx")
         outputs = self._detectors[detector]({"pixel_values": pixel_values})
         return outputs["logits"], outputs["pred_boxes"]

@@ -51,9 +51,9 @@ def test_the_paper_preset_exports_too(processor, tmp_path):
     semvlbert.SemanticVLBertForGrounding(small_config("paper")).save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
     assert_same(
-        semvlbert.pipeline(tmp_path, backend="onnx", cache_dir=tmp_path, quantize=True),
+        semvlbert.pipeline(tmp_path, backend="onnx", cache_dir=tmp_path),
         semvlbert.pipeline(tmp_path),
-        0.03,
+        1e-5,
     )
 
 

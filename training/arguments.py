@@ -12,12 +12,13 @@ from huggingface_hub import cached_assets_path
 from transformers import HfArgumentParser, TrainingArguments
 
 from ..presets import PRESETS
+from .refcoco import SPLIT_BY
 
 SPLIT_NAMES = {"validation": "val", "valid": "val", "dev": "val"}
 
 
 def is_local_dataset(name: str) -> bool:
-    return name not in ("refcoco", "refcoco+", "refcocog") and os.path.exists(name)
+    return name not in SPLIT_BY and os.path.exists(name)
 
 
 def _flag(default: Any, help: str, **options: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from .arguments import MixArguments
 from .augmentation import as_spoken, can_flip
 from .object_phrases import AbsentPhrases, object_phrase
-from .pictures import Candidates, Example, Phrase, Picture, View, box_iou, without_labels
+from .pictures import Candidates, Example, Phrase, Picture, View, has_positive, without_labels
 from .screen_commands import KINDS, Commands
 from .screens import Screen
 from .titles import Titles
@@ -26,7 +26,7 @@ def _with_missed_targets(picture: Picture) -> Candidates:
     assert picture.detected is not None
     boxes = picture.detected.boxes
     for phrase in picture.phrases:
-        if phrase.target and not (box_iou(boxes, phrase.target) > 0.5).any():
+        if phrase.target and not has_positive(boxes, phrase.target):
             boxes = np.concatenate([boxes, [phrase.target]])
     return picture.detected if boxes is picture.detected.boxes else Candidates(boxes, [""] * len(boxes))
 

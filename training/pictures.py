@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..losses import POSITIVE_IOU
+
 Box = tuple[float, float, float, float]
 
 
@@ -70,6 +72,11 @@ def box_iou(first: Any, second: Any) -> np.ndarray:
     sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
     shared = sides.clip(min=0).prod(-1)
     return shared / (box_area(first) + box_area(second) - shared).clip(min=1e-12)
+
+
+def has_positive(boxes: np.ndarray, target: Any) -> bool:
+    """Whether the loss would count any of the (N, 4) boxes as the target."""
+    return bool((box_iou(boxes, target) > POSITIVE_IOU).any())
 
 
 def box_area(boxes: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..processing.phrases import tokenize
 from .arguments import DataArguments
 from .box_files import row_candidates, row_phrase, to_xyxy
 from .files import digest, write_atomically
-from .pictures import Phrase, Picture, box_iou
+from .pictures import Phrase, Picture, has_positive
 from .tables import Row, read_rows, resolve_image
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, p
         phrase.text
         for picture in pictures.values()
         for phrase in picture.phrases
-        if picture.given and not (box_iou(picture.given.boxes, phrase.target) > 0.5).any()
+        if picture.given and not has_positive(picture.given.boxes, phrase.target)
     ]
     if unmatched:
         logger.warning(

@@ -13,12 +13,11 @@ from ..processing.images import read_size
 from .arguments import DataArguments, is_local_dataset
 from .cache import ImageCache
 from .hub_datasets import load_hub_dataset
-from .pictures import Candidates, Example, Picture, View, check_aspect, without_labels, xywh_to_xyxy
+from .pictures import Candidates, Example, Picture, Splits, View, check_aspect, without_labels, xywh_to_xyxy
 from .refcoco import SPLIT_BY, coco_pictures, load_refcoco, read_json
 from .user_data import load_files
 
 logger = logging.getLogger(__name__)
-Splits = dict[str, list[Picture]]
 
 
 def _load_source(name: str, args: DataArguments, wanted: set[str], processor: Any) -> tuple[Splits, set[str]]:

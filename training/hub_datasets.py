@@ -13,7 +13,7 @@ import datasets
 
 from ..processing.images import read_size
 from .arguments import SPLIT_NAMES, DataArguments
-from .pictures import Picture, xywh_to_xyxy
+from .pictures import Splits, xywh_to_xyxy
 from .refcoco import IMAGES, Instances, add_phrases, coco_pictures, new_row, to_dataset_dict
 from .tables import Row, canonical, resolve_image
 from .user_data import as_file, picture_key, pictures_from_rows
@@ -38,19 +38,6 @@ def _image_id(file_name: str) -> int:
     return int(re.findall(r"\d{12}", file_name)[0])
 
 
-def _keys(rows: Any, folder: Path, args: DataArguments) -> set[str]:
-    """The keys of a split's pictures, whether or not it has phrases and boxes."""
-    if "image_id" in rows.column_names and "raw_anns" in rows.column_names:
-        return {f"coco-{index}" for index in rows["image_id"][:]}
-    if "question_id" in rows.column_names:
-        return {f"coco-{_image_id(name)}" for name in rows["file_name"][:]}
-    keys = set()
-    for row in undecoded(rows):
-        with contextlib.suppress(OSError, ValueError):  # reported if the split is evaluated
-            keys.add(picture_key(as_file(resolve_image(canonical(row).get("image"), folder), args.cache_path)))
-    return keys
-
-
 def _jxu124(splits: Any, args: DataArguments) -> Iterator[tuple[Any, ...]]:
     if not args.data_dir:
         raise ValueError(
@@ -73,28 +60,40 @@ def _lmms_lab(splits: Any, wanted: set[str], cache_dir: Path) -> Iterator[tuple[
             yield split, image_id, path, read_size(path), row["answer"], row["bbox"], int(row["question_id"])
 
 
-def load_hub_dataset(
-    name: str, args: DataArguments, wanted: set[str], processor: Any
-) -> tuple[dict[str, list[Picture]], set[str]]:
+def _coco_splits(objects: Iterator[tuple[Any, ...]], args: DataArguments) -> Splits:
+    instances = Instances(args.instances_file) if args.instances_file else None
+    rows: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+    for split, image_id, path, size, phrases, box, annotation in objects:
+        if image_id not in rows[split]:
+            rows[split][image_id] = new_row(image_id, path, size[0], size[1], instances)
+        category = instances.objects.get(annotation, (None, ""))[1] if instances else ""
+        add_phrases(rows[split][image_id], phrases, xywh_to_xyxy(box), category)
+    return {str(split): coco_pictures(dataset) for split, dataset in to_dataset_dict(rows).items()}
+
+
+def _image_keys(rows: Any, folder: Path, args: DataArguments) -> Iterator[str]:
+    """The keys of a split that is not evaluated, and so needs no phrases, boxes or even readable images."""
+    for row in undecoded(rows):
+        with contextlib.suppress(OSError, ValueError):
+            yield picture_key(as_file(resolve_image(canonical(row).get("image"), folder), args.cache_path))
+
+
+def load_hub_dataset(name: str, args: DataArguments, wanted: set[str], processor: Any) -> tuple[Splits, set[str]]:
     """The wanted splits, and the keys of the evaluation pictures."""
     splits = {SPLIT_NAMES.get(split, split): rows for split, rows in open_dataset(name, args).items()}
-    folder = Path(name if os.path.isdir(name) else ".")
     columns = set(next(iter(splits.values())).column_names)
-    if "raw_anns" in columns or {"question_id", "answer"} <= columns:
-        instances = Instances(args.instances_file) if args.instances_file else None
-        rows: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
-        objects = _jxu124(splits, args) if "raw_anns" in columns else _lmms_lab(splits, wanted, args.cache_path)
-        for split, image_id, path, size, phrases, box, annotation in objects:
-            if image_id not in rows[split]:
-                rows[split][image_id] = new_row(image_id, path, size[0], size[1], instances)
-            category = instances.objects.get(annotation, (None, ""))[1] if instances else ""
-            add_phrases(rows[split][image_id], phrases, xywh_to_xyxy(box), category)
-        pictures = {str(split): coco_pictures(dataset) for split, dataset in to_dataset_dict(rows).items()}
+    unread = [rows for split, rows in splits.items() if split not in {"train", *wanted}]
+    if "raw_anns" in columns:
+        pictures, held_out = _coco_splits(_jxu124(splits, args), args), set()
+    elif {"question_id", "answer"} <= columns:
+        pictures = _coco_splits(_lmms_lab(splits, wanted, args.cache_path), args)
+        held_out = {f"coco-{_image_id(file)}" for rows in unread for file in rows["file_name"][:]}
     else:
-        pictures = {}
+        pictures, folder = {}, Path(name if os.path.isdir(name) else ".")
         for split in wanted & set(splits):
             numbered = enumerate(undecoded(splits[split]), 1)
             records = (Row(f"{name}, {split} row {number}", canonical(row)) for number, row in numbered)
             pictures[split] = pictures_from_rows(records, folder, args, processor)
-    held_out = {key for split, rows in splits.items() if split != "train" for key in _keys(rows, folder, args)}
+        held_out = {key for rows in unread for key in _image_keys(rows, folder, args)}
+    held_out |= {picture.key for split, some in pictures.items() if split != "train" for picture in some}
     return {split: some for split, some in pictures.items() if split in wanted}, held_out

@@ -33,6 +33,9 @@ class Picture:
     coco: bool = False
 
 
+Splits = dict[str, list[Picture]]
+
+
 @dataclass(eq=False)
 class View:
     """A picture as the model sees it. The examples of a batch that share a view share its region encoding."""

@@ -1,6 +1,5 @@
 """Users' own data: one row per phrase, with an image, a target box, and optionally candidates and labels."""
 
-import contextlib
 import logging
 import os
 import re
@@ -33,6 +32,16 @@ def as_file(image: str | bytes, cache_dir: Path) -> str:
     return str(path)
 
 
+def _file_or_dead_url(image: str | bytes, args: DataArguments) -> str:
+    """Where missing images are allowed, a URL that fails stays as it is, and so counts as a missing file."""
+    try:
+        return as_file(image, args.cache_path)
+    except OSError:
+        if args.missing_images == "error" or not is_url(image):
+            raise
+        return str(image)
+
+
 def picture_key(path: str) -> str:
     """A COCO photograph is known by its name, so that it is recognised in RefCOCO too. Others go by their bytes."""
     coco = re.fullmatch(r"COCO_train2014_(\d{12})\.jpg", Path(path).name)
@@ -47,8 +56,7 @@ def pictures_from_rows(rows: Iterable[Row], folder: Path, args: DataArguments, p
         try:
             values = row.values()
             text, image = row_phrase(values), resolve_image(values.get("image"), folder)
-            with contextlib.suppress(*([OSError] if is_url(image) and args.missing_images != "error" else [])):
-                image = as_file(image, args.cache_path)
+            image = _file_or_dead_url(image, args)
             processor.encode_text([text])  # a phrase that would be refused is refused now, with its row
             if not os.path.isfile(image):  # counted with the other missing images
                 pictures.setdefault(image, Picture(image, image, (1, 1), None)).phrases.append(Phrase(text, None))

@@ -86,6 +86,20 @@ def test_pretraining_reports_or_skips_dead_images(captions, detector, tmp_path, 
     assert pretrain(tmp_path / "b", captions, detector, f"{options} --missing_images skip").state.global_step == 6
 
 
+def test_each_pass_over_a_stream_takes_an_images_next_caption(captions, detector, tmp_path, monkeypatch):
+    rows = [{"image": f"{index}.png", "caption": ["first", "second", "third"]} for index in range(4)]
+    captions.write_text("\n".join(map(json.dumps, rows)))
+    seen, collate = [], PreTrainingCollator.__call__
+
+    def watched(collator, batch):
+        seen.append({row["caption"] for row in batch})
+        return collate(collator, batch)
+
+    monkeypatch.setattr(PreTrainingCollator, "__call__", watched)
+    pretrain(tmp_path / "out", captions, detector, "--max_steps 3 --per_device_train_batch_size 4 --streaming")
+    assert seen[:3] == [{"first"}, {"second"}, {"third"}]
+
+
 def test_masking_takes_whole_words_and_hides_pixels(model, processor):
     rows = [
         {"image": processor.load_image(picture()), "caption": "abcdef " * 20, "index": index} for index in range(60)

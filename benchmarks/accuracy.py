@@ -16,9 +16,9 @@ from tqdm.auto import tqdm
 
 import semvlbert
 from semvlbert.hub.reporting import GOOD_MATCH
+from semvlbert.training.absent_phrases import AbsentPhrases
 from semvlbert.training.augmentation import as_spoken
 from semvlbert.training.metric import is_correct
-from semvlbert.training.object_phrases import AbsentPhrases
 from semvlbert.training.pictures import Phrase, Picture
 from semvlbert.training.refcoco import coco_pictures, load_refcoco
 from semvlbert.training.screen_commands import Commands

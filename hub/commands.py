@@ -41,6 +41,7 @@ def ground(args: Namespace) -> None:
     if args.out:
         _check_output(args.out, args.image, args.boxes)
     source = download(args.image) if is_url(args.image) else args.image
+    # Read apart from the pipeline's copy: a bad file fails before any model loads, and --out changes no score.
     image = load_image(source, drawing.LONGEST_EDGE if args.out else 64, name=args.image)
     boxes, labels = read_box_file(args.boxes, args.image, image.size, args.box_format) if args.boxes else (None, None)
     pipe = _pipeline(args)

@@ -15,7 +15,7 @@ from ..components import load_tokenizer
 from ..configuration_semvlbert import SemanticVLBertConfig
 from ..modeling_semvlbert import SemanticVLBertForGrounding
 from ..processing import SemanticVLBertProcessor, processing_semvlbert
-from ..training.files import build_once, digest
+from ..training.files import RESULTS, build_once, digest
 
 DATA = Path(configuration_semvlbert.__file__).parent / "data"
 
@@ -38,7 +38,7 @@ def _assemble(folder: Path, **hub: Any) -> None:
     model.save_pretrained(folder)
     settings = json.loads((DATA / "processor.json").read_bytes())
     SemanticVLBertProcessor(load_tokenizer(config, **hub), **settings).save_pretrained(folder)
-    shutil.copy(DATA / "results.json", folder)
+    shutil.copy(DATA / RESULTS, folder)
 
 
 def default_checkpoint(cache_dir: str | Path | None = None, local_files_only: bool = False, token: Any = None) -> str:

@@ -8,13 +8,13 @@ from safetensors.torch import save
 
 from ..modeling_semvlbert import SemanticVLBertForGrounding
 from ..processing import SemanticVLBertProcessor
-from ..training.files import weights_digest
+from ..training.files import RESULTS, weights_digest
 from .default import DATA
 
 
 def pack(checkpoint: str | Path) -> None:
     """Write a trained checkpoint's own weights, in float16, into the package."""
-    results = Path(checkpoint, "results.json").read_bytes()
+    results = Path(checkpoint, RESULTS).read_bytes()
     model = SemanticVLBertForGrounding.from_pretrained(checkpoint)
     fresh = SemanticVLBertForGrounding.from_components(model.config)
     trained = {name: parameter.detach() for name, parameter in model.named_parameters() if parameter.requires_grad}
@@ -26,7 +26,7 @@ def pack(checkpoint: str | Path) -> None:
     settings = SemanticVLBertProcessor.from_pretrained(checkpoint).to_dict()
     settings = {key: value for key, value in settings.items() if key not in ("processor_class", "auto_map")}
     (DATA / "processor.json").write_text(json.dumps(settings, indent=2) + "\n")
-    (DATA / "results.json").write_bytes(results)
+    (DATA / RESULTS).write_bytes(results)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.utils import validate_repo_id
 
+from ..training.files import RESULTS
 from .card import make_card
 from .default import resolve_checkpoint
 from .loading import load_checkpoint
@@ -31,7 +32,7 @@ def stage_checkpoint(checkpoint: str | Path, folder: Path, repo_id: str, license
     if (source / "README.md").is_file():
         shutil.copy(source / "README.md", folder)
     else:
-        results = json.loads((source / "results.json").read_bytes()) if (source / "results.json").is_file() else {}
+        results = json.loads((source / RESULTS).read_bytes()) if (source / RESULTS).is_file() else {}
         make_card(repo_id, model.config, processor.to_dict()["detector_id"], results, license).save(
             folder / "README.md"
         )

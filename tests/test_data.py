@@ -1,28 +1,22 @@
-"""RefCOCO's loaders and copies, the collator, the cache and the synthetic data."""
+"""RefCOCO's loaders and copies, the collator and the cache."""
 
 import json
 import pickle
-import random
 import shutil
 
 import datasets
 import pytest
 import torch
 from PIL import Image
-from support import flags, make_refcoco, squares, tiny_model, train
+from support import flags, make_refcoco, squares, tiny_model
 
 from semvlbert.training.arguments import parse_arguments
 from semvlbert.training.cache import detection_cache, feature_cache
 from semvlbert.training.collator import GroundingCollator
 from semvlbert.training.data import load_pictures
 from semvlbert.training.metric import GroundingAccuracy
-from semvlbert.training.object_phrases import AbsentPhrases, object_phrase
 from semvlbert.training.pictures import Candidates, Example, Phrase, Picture, View
-from semvlbert.training.refcoco import IMAGES, coco_pictures, load_refcoco
-from semvlbert.training.screen_commands import Commands
-from semvlbert.training.screen_wordings import WORDINGS
-from semvlbert.training.screens import make_screens
-from semvlbert.training.titles import LINKS, ORDINALS, Titles
+from semvlbert.training.refcoco import IMAGES, load_refcoco
 
 
 def load(tmp_path, *more, data_dir=None):
@@ -184,69 +178,3 @@ def test_the_metric_counts_phrases_at_half_iou():
     predictions = [target, [0, 0, 10, 5], [0, 0, 10, 4.9], [0, 0, 0, 0]]
     result = GroundingAccuracy(keep_in_memory=True).compute(predictions=predictions, references=[target] * 4)
     assert result == {"accuracy": 0.5, "phrases": 4}
-
-
-@pytest.fixture(scope="module")
-def titles():
-    return {
-        split: Titles(["kettle", "lantern", "harbor", "violet", "summer"] * (split == "train"), split)
-        for split in WORDINGS
-    }
-
-
-def test_held_out_screens_share_no_layout_title_word_or_template(data_dir, tmp_path, titles):
-    photographs, rng, seen = coco_pictures(load_refcoco(data_dir)["train"]), random.Random(0), {}
-    for split in WORDINGS:
-        screens = make_screens(photographs, 25, split, tmp_path)
-        words = {word for title in titles[split].titles(2000, rng) for word in title.split() if not word.isdigit()}
-        seen[split] = words - {"the", *" ".join(LINKS).split()}
-        seen[split] |= {x.picture.size for x in screens} | {x for some in WORDINGS[split].values() for x in some}
-    assert not seen["train"] & seen["val"]
-    again = make_screens(photographs, 25, "val", tmp_path / "again")
-    assert [open(x.picture.image, "rb").read() for x in again] == [open(x.picture.image, "rb").read() for x in screens]  # noqa: SIM115
-
-
-def test_commands_mean_their_tile(data_dir, tmp_path, titles):
-    rng, checked = random.Random(0), 0
-    for screen in make_screens(coco_pictures(load_refcoco(data_dir)["train"]), 30, "train", tmp_path):
-        boxes = [tuple(box) for box in screen.picture.given.boxes]
-        labels = [f"zq{chr(97 + index)}" for index in range(len(boxes))]
-        commands = Commands(screen, labels, titles["train"], rng)
-        for text, target, kind in (commands.draw() for _ in range(60)):
-            named = [boxes[index] for index, label in enumerate(labels) if label in text.split()]
-            ordinals = [index for index, word in enumerate(ORDINALS) if word in text.split()]
-            if kind == "absent":
-                assert target is None and not named
-            elif kind == "title":
-                assert named == [target]
-            elif kind == "relation" and named and "under" in text:
-                assert target[1] > named[0][1] and target[0] < named[0][2] and named[0][0] < target[2]
-            elif kind == "ordinal" and ordinals and "from the right" in text:
-                assert sorted(boxes, reverse=True)[ordinals[0]] == target
-            else:
-                continue
-            checked += 1
-    assert checked > 400
-
-
-def test_object_and_absent_phrases_agree_with_the_annotations():
-    boxes = torch.tensor([[0, 0, 20, 50], [30, 0, 50, 50], [60, 0, 80, 50], [85, 0, 100, 50]]).double().numpy()
-    dogs = [Phrase("brown dog", (0, 0, 1, 1), "dog"), Phrase("left one", (0, 0, 1, 1), "dog")]
-    table = Picture("a", "a", (100, 50), Candidates(boxes, ["cup", "cup", "cup", "bowl"]), dogs, coco=True)
-    rng = random.Random(0)
-    found = {x.text.removeprefix("the "): x.target[0] for x in (object_phrase(table, rng) for _ in range(600))}
-    assert (found["second cup from the left"], found["leftmost cup"], found["bowl"]) == (30, 0, 85)
-    absent = AbsentPhrases([table], ["piano"])
-    texts = {absent.draw({"cup", "bowl"}, rng).text for _ in range(200)}
-    assert texts == {"brown dog", "the piano"}
-
-
-def test_the_whole_mix_trains(own_copy, tmp_path, checkpoint):
-    for number in (1, 2):
-        photograph(own_copy, number).unlink()
-    mix = "--screens 3 --screen_commands 5 --object_phrases 0.4 --negative_phrases 0.4 --spoken_share 0.5 --boxes both"
-    options = "--do_train --num_train_epochs 1 --per_device_train_batch_size 2 --missing_images layout --bf16"
-    trainer = train(tmp_path / "out", mix, options, "--model_name_or_path", checkpoint, data_dir=own_copy)
-    batches = list(trainer.get_train_dataloader())
-    assert sum(len(batch["labels"]) for batch in batches) == len(trainer.train_dataset) > 36 + 20 + 15
-    assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())

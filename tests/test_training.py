@@ -1,6 +1,7 @@
 """train_hf.py: learning, accumulation, several processes, and losing nothing."""
 
 import json
+import shutil
 import socket
 from unittest.mock import Mock
 
@@ -10,6 +11,7 @@ from support import ROOT, flags, python, same_weights, squares, tiny_model, trai
 
 import semvlbert
 from semvlbert.training.arguments import parse_arguments
+from semvlbert.training.refcoco import IMAGES
 from semvlbert.training.run import run
 from semvlbert.training.trainer import GroundingTrainer
 
@@ -54,21 +56,32 @@ def predictions(folder, name="refcoco_val_gt"):
     return json.loads((folder / "predictions" / f"{name}.json").read_text())
 
 
-def test_two_processes_train_as_one(data_dir, tmp_path):
+def train_in_two_processes(*arguments, data_dir):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     launch = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "--main_process_port", port]
+    python(*launch, ROOT / "train_hf.py", *flags(*arguments, data_dir=data_dir))
+
+
+def test_two_processes_train_as_one(data_dir, tmp_path):
     options = [*STEADY, "--do_eval --max_steps 12 --per_device_eval_batch_size 2 --save_steps 6"]
-    python(
-        *launch,
-        ROOT / "train_hf.py",
-        *flags(tmp_path / "two", *options, "--per_device_train_batch_size 2", data_dir=data_dir),
-    )
+    train_in_two_processes(tmp_path / "two", *options, "--per_device_train_batch_size 2", data_dir=data_dir)
     train(tmp_path / "one", *options, "--per_device_train_batch_size 4", data_dir=data_dir)
     assert results(tmp_path / "two")["training"]["processes"] == 2
     assert same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
     assert predictions(tmp_path / "two") == predictions(tmp_path / "one")
+
+
+def test_two_processes_train_a_backbone_that_some_batches_skip(data_dir, tmp_path):
+    data = shutil.copytree(data_dir, tmp_path / "data")
+    for photograph in sorted((data / IMAGES).iterdir())[:6]:
+        photograph.unlink()
+    options = [*STEADY, "--config_overrides", '{"visual_dropout": 0.0, "freeze_backbone": false}']
+    options += ["--missing_images layout --max_steps 12"]
+    train_in_two_processes(tmp_path / "two", *options, "--per_device_train_batch_size 1", data_dir=data)
+    train(tmp_path / "one", *options, "--per_device_train_batch_size 2", data_dir=data)
+    assert same_weights(tmp_path / "one", tmp_path / "two", 1e-4)
 
 
 def test_evaluation_does_not_depend_on_the_batch_size(data_dir, tmp_path, checkpoint):
@@ -133,6 +146,19 @@ def test_an_overwriting_run_resumes_and_a_failed_upload_is_retried_without_train
             run(parse_arguments(command), publisher=publisher)
     run(parse_arguments(command), publisher=publisher)
     assert len(steps) == 3 + 2 and publisher.call_count == 2 and list(results(out)) == ["training"]
+
+
+def test_a_run_begun_before_a_flag_existed_resumes_unless_the_flag_is_set(data_dir, tmp_path):
+    out, options = tmp_path / "out", "--preset tiny --do_train --max_steps 2 --save_steps 1"
+    train(out, options, data_dir=data_dir)
+    record = json.loads((out / "run_settings.json").read_text()) | {"stage": "training"}
+    del record["blank_pictures"]
+    (out / "run_settings.json").write_text(json.dumps(record))
+    (out / "model.safetensors").unlink()
+    shutil.rmtree(out / "checkpoint-2")
+    with pytest.raises(ValueError, match=r"other settings \(blank_pictures\)"):
+        train(out, options, "--blank_pictures 1", data_dir=data_dir)
+    assert train(out, options, data_dir=data_dir).state.global_step == 2
 
 
 def test_the_best_epoch_can_be_kept(data_dir, tmp_path):

@@ -15,9 +15,9 @@ import numpy as np
 from accelerate import PartialState
 
 from .arguments import parse_arguments
-from .files import write_atomically
+from .files import RESULTS, write_atomically
 from .output_folder import OutputFolder
-from .results import PREDICTIONS, RESULTS
+from .results import PREDICTIONS
 from .run import run
 
 # The paper's loss alone, which for `light` switches its three additions off.

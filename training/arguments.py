@@ -82,9 +82,17 @@ class MixArguments:
     layout_share: float = _flag(1.0, "Share of the phrases without a photograph that each epoch uses.")
     spoken_share: float = _flag(0.0, "Share of phrases that are put in a whole sentence.")
     object_phrases: float = _flag(0.0, "Synthetic phrases about annotated objects, per real phrase.")
+    class_phrases: float = _flag(0.0, "Bare class names, half of them absent, per real phrase.")
+    few_box_phrases: float = _flag(0.0, "Phrases asked of one to three of a photograph's boxes, per real phrase.")
     negative_phrases: float = _flag(0.0, "Phrases that name nothing in the picture, per real phrase.")
     screens: int = _flag(0, "How many synthetic screens to draw.")
     screen_commands: int = _flag(32, "Commands per screen in each epoch.")
+    blank_pictures: int = _flag(0, "How many synthetic pictures of nothing to draw.")
+
+    @property
+    def synthetic(self) -> bool:
+        phrases = self.object_phrases, self.class_phrases, self.few_box_phrases, self.negative_phrases
+        return any([*phrases, self.screens, self.blank_pictures])
 
 
 class Arguments(NamedTuple):

@@ -13,6 +13,8 @@ from filelock import FileLock
 from safetensors import SafetensorError
 from torch import nn
 
+RESULTS = "results.json"  # what a run recorded, beside its checkpoint
+
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]

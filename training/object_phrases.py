@@ -1,12 +1,11 @@
-"""Synthetic phrases from a photograph's object annotations, and phrases that name nothing in it."""
+"""Synthetic phrases from a photograph's object annotations."""
 
 import random
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
 
 import numpy as np
 
-from .pictures import Phrase, Picture, box_area
+from .pictures import Candidates, Phrase, Picture, box_area
 from .titles import ORDINALS
 
 OTHER_NAMES = {
@@ -51,6 +50,22 @@ def say_class(name: str, rng: random.Random) -> str:
     return rng.choice([name, name, *OTHER_NAMES.get(name, [])])
 
 
+def with_article(text: str, rng: random.Random) -> str:
+    return rng.choice(["the ", "the ", ""]) + text
+
+
+def with_extreme(name: str, rng: random.Random) -> str:
+    """ "cup" as "leftmost cup" or "cup at the top", true or not."""
+    return rng.choice(rng.choice(_EXTREMES)[2]).format(name)
+
+
+def class_phrase(objects: Candidates, name: str, rng: random.Random) -> Phrase:
+    """ "the fork", however small it is. Of several, a large one is the likeliest to be meant."""
+    kin = objects.boxes[[label == name for label in objects.labels]]
+    (box,) = rng.choices(list(kin), (box_area(kin).clip(min=1) ** 2).tolist())
+    return Phrase(with_article(say_class(name, rng), rng), tuple(box), name)
+
+
 def object_phrase(picture: Picture, rng: random.Random) -> Phrase:
     """ "the dog", "the second cup from the left" or "the cup left of the bowl", with its box."""
     assert picture.given is not None
@@ -83,45 +98,5 @@ def object_phrase(picture: Picture, rng: random.Random) -> Phrase:
             if kin[on_side].tolist() == [index] and (sign * shifts[:, axis] > 0).sum() == 1:
                 wordings.append(f"{name} {rng.choice(words)} the {say_class(labels[anchor], rng)}")
     if not wordings or rng.random() < (0.15 if len(ahead) else 0.5):
-        wordings, index = [name], rng.choices(kin.tolist(), (sides[kin] ** 4).tolist())[0]
-    return Phrase(rng.choice(["the ", "the ", ""]) + rng.choice(wordings), tuple(boxes[index]), labels[index])
-
-
-class AbsentPhrases:
-    """Borrows phrases about one class of object for pictures that have none of it.
-
-    Only phrases that name their class will do: "the left one" is true of any picture.
-    """
-
-    def __init__(self, pictures: Iterable[Picture], unknown_things: Sequence[str] = ()) -> None:
-        pictures = list(pictures)
-        phrases = [phrase for picture in pictures for phrase in picture.phrases if phrase.category]
-        uses: dict[str, Counter[str]] = defaultdict(Counter)
-        for phrase in phrases:
-            for word in phrase.text.split():
-                uses[word][phrase.category] += 1
-        leaders = {word: counts.most_common(1)[0] for word, counts in uses.items()}
-        self.class_of = {w: name for w, (name, count) in leaders.items() if count >= max(10, 0.93 * uses[w].total())}
-        self.phrases = [phrase for phrase in phrases if self.names_its_class(phrase)]
-        self.classes = sorted({label for x in pictures if x.coco and x.given for label in x.given.labels})
-        self.unknown_things = [thing for thing in unknown_things if not any(word in uses for word in thing.split())]
-
-    def names_its_class(self, phrase: Phrase) -> bool:
-        named = f" {phrase.category} " in f" {phrase.text} "
-        return named or any(self.class_of.get(word) == phrase.category for word in phrase.text.split())
-
-    def draw(self, present: set[str], rng: random.Random) -> Phrase:
-        """A phrase about none of the `present` classes."""
-        for _ in range(50):
-            choice = rng.random()
-            if choice < 0.5 and self.phrases:
-                text, _, category = rng.choice(self.phrases)
-            elif choice < 0.9 and self.classes:
-                category = rng.choice(self.classes)
-                template = rng.choice(["{}", "{}", rng.choice(rng.choice(_EXTREMES)[2])])
-                text = rng.choice(["the ", "the ", ""]) + template.format(say_class(category, rng))
-            else:
-                break
-            if category not in present:
-                return Phrase(text, None, category)
-        return Phrase(f"the {rng.choice(self.unknown_things or ['unicorn'])}", None)
+        return class_phrase(picture.given, labels[index], rng)
+    return Phrase(with_article(rng.choice(wordings), rng), tuple(boxes[index]), labels[index])

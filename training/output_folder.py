@@ -46,7 +46,8 @@ class OutputFolder:
         self.before: dict[str, Any] = (
             json.loads((self.path / RECORD).read_bytes()) if (self.path / RECORD).exists() else {}
         )
-        self.changed = [key for key, value in self.settings.items() if self.before.get(key) != value]
+        # A flag that is newer than the record was off.
+        self.changed = [key for key, x in self.settings.items() if (self.before[key] != x if key in self.before else x)]
         # How far this very run had come.
         self.stage: Stage | None = None if self.changed else self.before.get("stage")
 

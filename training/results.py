@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from .arguments import Arguments, is_local_dataset
-from .files import write_atomically
+from .files import RESULTS, write_atomically
 from .metric import is_correct
 from .output_folder import holds_model
 
-RESULTS, PREDICTIONS = "results.json", "predictions"
+PREDICTIONS = "predictions"
 
 
 def record_training(args: Arguments, trainer: Any) -> None:
@@ -23,7 +23,7 @@ def record_training(args: Arguments, trainer: Any) -> None:
         "started_from": start,
         "datasets": [name for name in args.data.dataset if not is_local_dataset(name)],
         "own_data": bool(args.data.train_file or any(map(is_local_dataset, args.data.dataset))),
-        "synthetic_data": bool(args.mix.screens or args.mix.object_phrases or args.mix.negative_phrases),
+        "synthetic_data": args.mix.synthetic,
         "epochs": round(trainer.state.epoch or 0, 2),
         "steps": trainer.state.global_step,
         "batch_size": training.train_batch_size * training.gradient_accumulation_steps * training.world_size,

@@ -1,7 +1,6 @@
 """What train_hf.py does: load, cache, train, evaluate, save and publish."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from transformers import set_seed
 
 from ..modeling_semvlbert import SemanticVLBertForGrounding
 from .arguments import Arguments
+from .blanks import make_blanks
 from .cache import detection_cache, feature_cache
 from .collator import GroundingCollator
 from .data import attach_detections, attach_mattnet_detections, evaluation_examples, load_pictures
@@ -20,7 +20,7 @@ from .pretraining import pretraining_trainer
 from .results import evaluate_and_record, record_training
 from .screens import make_screens
 from .starting_point import load_config_and_processor, load_model
-from .trainer import GroundingTrainer, Publisher, compute_metrics
+from .trainer import GroundingTrainer, Publisher, compute_metrics, repo_id
 
 
 def _grounding_trainer(
@@ -49,18 +49,20 @@ def _grounding_trainer(
             raise ValueError("--screens cuts its tiles from RefCOCO's photographs. Add --dataset refcoco.")
         with training.main_process_first():
             screens = make_screens(photographs, args.mix.screens, "train", data.cache_path / "screens")
+    blanks = make_blanks(args.mix.blank_pictures if training.do_train else 0, data.cache_path / "blanks")
     features = None
     if config.freeze_backbone:
         features = feature_cache(data.cache_path, model.region_encoder.backbone, processor, training.device, dtype)
-        features.fill(str(picture.image) for picture in seen + [screen.picture for screen in screens])
+        features.fill(str(picture.image) for picture in seen + blanks + [screen.picture for screen in screens])
     sets = evaluation_examples(evaluation, data.boxes)
     if sets and training.metric_for_best_model in ("accuracy", "loss"):  # of the first evaluation set
         training.metric_for_best_model = f"{next(iter(sets))}_{training.metric_for_best_model}"
+    mix = TrainingMix(pictures, screens, blanks, data.boxes, args.mix, processor.tokenizer) if pictures else None
     return GroundingTrainer(
         model,
         training,
         data_collator=GroundingCollator(processor, config, features, dtype),
-        train_dataset=TrainingMix(pictures, screens, data.boxes, args.mix, processor.tokenizer) if pictures else None,
+        train_dataset=mix,
         eval_dataset=sets or None,
         processing_class=processor,
         compute_metrics=compute_metrics,
@@ -79,7 +81,7 @@ def run(
             "Without --do_train, name a model with --model_name_or_path, and publish with `semvlbert push`."
         )
     if training.push_to_hub:  # now, and not after hours of training
-        validate_repo_id(training.hub_model_id or Path(str(training.output_dir)).absolute().name)
+        validate_repo_id(repo_id(training))
         if not (training.hub_token or get_token()):
             raise ValueError("--push_to_hub needs a token. Log in with `hf auth login`.")
     folder = OutputFolder(args)

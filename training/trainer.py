@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import EvalPrediction, Trainer, TrainerCallback
+from transformers import EvalPrediction, Trainer, TrainerCallback, TrainingArguments
 
 from .metric import GroundingAccuracy
 from .mix import TrainingMix
 from .sampler import MixSampler
 
 Publisher = Callable[..., Any]  # (checkpoint, repo_id, *, private, token, revision, commit_message)
+
+
+def repo_id(args: TrainingArguments) -> str:
+    return args.hub_model_id or Path(str(args.output_dir)).absolute().name
 
 
 def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
@@ -127,7 +131,7 @@ class GroundingTrainer(Trainer):
     def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
         if self.publisher is None:
             raise ValueError("push_to_hub needs a publisher, such as semvlbert.hub.publishing.publish.")
-        self.hub_model_id = self.args.hub_model_id or Path(str(self.args.output_dir)).absolute().name
+        self.hub_model_id = repo_id(self.args)
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         """Only finished models are published."""

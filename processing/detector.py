@@ -37,6 +37,11 @@ def _fold_batch_norms(model: nn.Module) -> None:
                 setattr(parent, name, nn.Identity())
 
 
+def _make_room(classes: list[int], most: int) -> list[int]:
+    """Which `most` boxes stay, of some ordered by confidence. Each class's best does, or a crowd would push it out."""
+    return sorted(sorted(range(len(classes)), key=lambda index: classes[index] in classes[:index])[:most])
+
+
 class Detector:
     """Loads its checkpoint on first use, and drops it when copied or pickled."""
 
@@ -114,7 +119,8 @@ class Detector:
         (found,) = self.image_processor.post_process_object_detection(outputs, threshold, [(1, 1)])
         corners = found["boxes"].clamp(0, 1)
         kept = nms(corners, found["scores"], nms_iou)
-        kept = kept[(corners[kept, 2:] > corners[kept, :2]).all(1)][:most]
+        kept = kept[(corners[kept, 2:] > corners[kept, :2]).all(1)]
+        kept = kept[_make_room(found["labels"][kept].tolist(), most)]
         queries = torch.cdist((found["boxes"][kept, :2] + found["boxes"][kept, 2:]) / 2, boxes[0, :, :2], p=1).argmin(1)
         labels = [self.config.id2label[index] for index in found["labels"][kept].tolist()]
         return Detections(corners[kept].double().numpy() * (*size, *size), labels, logits[0, queries])

@@ -39,6 +39,15 @@ def test_the_detector_proposes_only_without_boxes(checkpoint, tmp_path):
         pipe(picture(), "a")
 
 
+def test_a_crowd_does_not_push_out_the_only_box_of_another_class(processor):
+    logits = torch.zeros(1, 30, 4)
+    logits[0, :29, 0], logits[0, 29, 1] = torch.linspace(9, 5, 29), 3
+    boxes = torch.tensor([[[(index + 0.5) / 30, 0.5, 0.02, 0.5] for index in range(30)]])
+    found = processor.detect(processor.load_image(picture()), run=lambda pixels: (logits, boxes))
+    assert found.labels == ["square"] * 19 + ["disc"]
+    assert torch.equal(found.class_logits, logits[0, [*range(19), 29]])
+
+
 def test_no_candidates_is_no_answer(pipe, checkpoint):
     assert pipe(picture(), "a", boxes=[]) == []
     strict = semvlbert.pipeline(checkpoint)

@@ -22,6 +22,7 @@ from ..processing import SemanticVLBertProcessor
 from .files import digest, weights_digest, write_atomically
 
 Entry = dict[str, Tensor]
+SELECTION_VERSION = 2  # of `Detector.select`, so that a change does not reuse old detections
 
 
 class ImageCache:
@@ -86,6 +87,6 @@ def detection_cache(
             "classes": torch.tensor([class_of[label] for label in found.labels], dtype=torch.long),
         }
 
-    settings = [processor.detector_size, processor.detector_threshold, processor.detector_nms_iou]
+    settings = [SELECTION_VERSION, processor.detector_size, processor.detector_threshold, processor.detector_nms_iou]
     settings += [processor.max_detections, detector.image_processor.to_dict()]
     return ImageCache(root, "detections", [*settings, weights_digest(detector.model), dtype], compute)

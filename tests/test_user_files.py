@@ -147,7 +147,7 @@ def test_a_bad_row_is_named(folder, checkpoint, change, message):
         examples(folder, checkpoint, "--validation_file", folder / "a.jsonl")
 
 
-def test_rows_without_candidates_use_the_detector_and_learn_what_it_misses(folder, checkpoint):
+def test_rows_without_candidates_use_the_detector_and_learn_what_it_misses(folder, checkpoint, caplog):
     (folder / "a.jsonl").write_text(
         "\n".join(json.dumps({key: row[key] for key in ("image", "phrase", "box")}) for row in ROWS)
     )
@@ -156,6 +156,7 @@ def test_rows_without_candidates_use_the_detector_and_learn_what_it_misses(folde
     )
     batch = next(iter(trainer.get_train_dataloader()))
     assert batch["boxes"].shape[1] > 2 and (batch["labels"].amax(1) > 0.5).all()
+    assert "misses the box of 1 of 2 training phrases" in caplog.text
 
 
 def test_images_of_a_data_sets_test_split_leave_training(folder, checkpoint, caplog):

@@ -13,7 +13,17 @@ from ..processing.images import read_size
 from .arguments import DataArguments, is_local_dataset
 from .cache import ImageCache
 from .hub_datasets import load_hub_dataset
-from .pictures import Candidates, Example, Picture, Splits, View, check_aspect, without_labels, xywh_to_xyxy
+from .pictures import (
+    Candidates,
+    Example,
+    Picture,
+    Splits,
+    View,
+    check_aspect,
+    has_positive,
+    without_labels,
+    xywh_to_xyxy,
+)
 from .refcoco import SPLIT_BY, coco_pictures, load_refcoco, read_json
 from .user_data import load_files
 
@@ -131,6 +141,16 @@ def attach_mattnet_detections(pictures: list[Picture], path: str) -> None:
         raise ValueError(f"{path} has no detections for {len(absent)} images, such as {absent[0]}.")
     for picture in pictures:
         picture.detected = Candidates(np.array([x[0] for x in found[picture.key]]), [x[1] for x in found[picture.key]])
+
+
+def report_missed_targets(pictures: list[Picture]) -> None:
+    """Training adds such a target to the candidates. Nothing will when the model is used, so say it now."""
+    alone = [picture for picture in pictures if picture.given is None]
+    missed = [x for y in alone for x in y.phrases if y.detected and not has_positive(y.detected.boxes, x.target)]
+    if missed:
+        message = "The detector misses the box of %d of %d training phrases, such as %r. "
+        message += "The trained model will find such things only among boxes that you pass, or with another --detector."
+        logger.warning(message, len(missed), count_phrases(alone), missed[0].text)
 
 
 def evaluation_examples(evaluation: Splits, boxes: str) -> dict[str, list[Example]]:

@@ -13,7 +13,13 @@ from .arguments import Arguments
 from .blanks import make_blanks
 from .cache import detection_cache, feature_cache
 from .collator import GroundingCollator
-from .data import attach_detections, attach_mattnet_detections, evaluation_examples, load_pictures
+from .data import (
+    attach_detections,
+    attach_mattnet_detections,
+    evaluation_examples,
+    load_pictures,
+    report_missed_targets,
+)
 from .mix import TrainingMix
 from .output_folder import OutputFolder
 from .pretraining import pretraining_trainer
@@ -43,6 +49,7 @@ def _grounding_trainer(
         else:
             detections = detection_cache(data.cache_path, processor, training.device, dtype)
             attach_detections(undetected, detections, processor.detector.config.id2label)
+        report_missed_targets(pictures)
     screens = []
     if training.do_train and args.mix.screens:
         if not (photographs := [x for x in pictures if x.image and x.coco and x.given]):

@@ -64,12 +64,14 @@ def _training_section(training: dict[str, Any]) -> list[str]:
         return ["No record of its training was saved with this checkpoint."]
     sources = [_text(COCO_SETS.get(name, name)) for name in training["datasets"]]
     sources += ["the publisher's own data"] * training["own_data"] + ["synthetic data"] * training["synthetic_data"]
+    from_default = training["started_from"] == "default"
+    start = "semvlbert's default checkpoint" if from_default else _text(training["started_from"])
     summary = (
-        f"Trained for {training['task']} on {', '.join(sources)}, starting from {_text(training['started_from'])}: "
+        f"Trained for {training['task']} on {', '.join(sources)}, starting from {start}: "
         f"{training['steps']:,} steps of {training['batch_size']} phrases ({training['epochs']:g} epochs), "
         f"at a peak learning rate of {training['learning_rate']:g}."
     )
-    from_coco = set(training["datasets"]) & set(COCO_SETS) or training["started_from"] == "default"
+    from_coco = set(training["datasets"]) & set(COCO_SETS) or from_default
     return [summary, *([COCO_CREDIT] if from_coco else [])]
 
 

@@ -79,7 +79,7 @@ def _ask(name: str, request: Callable[..., Any], /, **arguments: Any) -> Any:
         advice = (
             "Log in with `hf auth login`, with a token that may write there." if refused else "It is safe to try again."
         )
-        raise OSError(f"Could not publish to {name}. {advice} ({str(cause).strip()})") from error
+        raise OSError(f"Could not publish to {name}. {advice} ({' '.join(str(cause).split())})") from error
 
 
 def publish(checkpoint: str | Path, repo_id: str, license: str = "apache-2.0", **options: Any) -> Published:

@@ -8,7 +8,6 @@ from typing import Any
 import gradio as gr
 from starlette.middleware import Middleware
 
-from ..processing import load_image
 from . import drawing
 from .demo import demo_screen, sample_photograph
 from .reporting import describe, describe_attributes
@@ -19,6 +18,7 @@ RUNNERS_UP = 2
 
 def build_app(pipe: Any) -> gr.Blocks:
     screen, *tiles = demo_screen()
+    screen_pixels = pipe.processor.load_image(screen).pixels.tobytes()
     examples = [
         (screen, "the one under the cat"),
         (sample_photograph("coffee.png"), "the spoon"),
@@ -28,9 +28,9 @@ def build_app(pipe: Any) -> gr.Blocks:
     @lru_cache(16)
     def encode(path: str) -> tuple[Any, Any]:
         """Gradio names an upload after its content, so a path stands for one picture."""
-        image = load_image(path, drawing.LONGEST_EDGE, name=Path(path).name)
-        is_screen = image.size == screen.size and image.pixels.tobytes() == screen.tobytes()
-        return image, pipe.encode(path, *(tiles if is_screen else ()))
+        image = pipe.processor.load_image(path, Path(path).name)
+        is_screen = image.size == screen.size and image.pixels.tobytes() == screen_pixels
+        return image, pipe.encode(image, *(tiles if is_screen else ()))
 
     def answer(upload: dict[str, Any] | None, phrase: str) -> tuple[Any, list[Any], str]:
         if not upload or not upload.get("path"):

@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 
 from ..processing import load_image
-from ..processing.images import download, is_url
+from ..processing.images import download, is_url, read_size
 from ..training.box_files import read_box_file
 from . import drawing
 from .loading import load_checkpoint, pipeline
@@ -41,11 +41,11 @@ def ground(args: Namespace) -> None:
     if args.out:
         _check_output(args.out, args.image, args.boxes)
     source = download(args.image) if is_url(args.image) else args.image
-    # Read apart from the pipeline's copy: a bad file fails before any model loads, and --out changes no score.
-    image = load_image(source, drawing.LONGEST_EDGE if args.out else 64, name=args.image)
-    boxes, labels = read_box_file(args.boxes, args.image, image.size, args.box_format) if args.boxes else (None, None)
+    size = read_size(source, args.image)  # so that a wrong file fails before any model loads
+    boxes, labels = read_box_file(args.boxes, args.image, size, args.box_format) if args.boxes else (None, None)
     pipe = _pipeline(args)
-    scene = pipe.encode(source, boxes, labels)
+    image = pipe.processor.load_image(source, args.image)
+    scene = pipe.encode(image, boxes, labels)
     answers = pipe(scene, args.phrases, top_k=args.top_k)
 
     if args.json:

@@ -89,13 +89,14 @@ def displayed_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if turned else image.size
 
 
-def read_size(path: str) -> tuple[int, int]:
+def read_size(source: str | bytes, name: str = "") -> tuple[int, int]:
     """A file's size as displayed, from its header."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+            _check_size(*image.size, name or str(image.filename))
             return displayed_size(image)
     except (OSError, Image.DecompressionBombError):
-        return load_image(path).size  # which names the fault
+        return load_image(source, name=name).size  # which names the fault
 
 
 def _decode(image: Image.Image, name: str, longest_edge: int | None, ours: bool) -> LoadedImage:

@@ -113,8 +113,8 @@ class SemanticVLBertProcessor(ProcessorMixin):
             self._detector = Detector(self.detector_id, revision=revision, **self._detector_options)
         return self._detector
 
-    def load_image(self, image: Any) -> LoadedImage:
-        return load_image(image, max(self.longest_edge, self.detector_size or 1333))
+    def load_image(self, image: Any, name: str = "") -> LoadedImage:
+        return load_image(image, max(self.longest_edge, self.detector_size or 1333), name)
 
     def detect(self, image: LoadedImage, run: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None) -> Detections:
         """Propose boxes. `run` stands in for `Detector.run`, to use another device or runtime."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import PreTrainedConfig
 
+from ..configuration_semvlbert import SemanticVLBertConfig
 from ..modeling_pretraining import SemanticVLBertForPreTraining
 from ..modeling_semvlbert import SemanticVLBertForGrounding
 from ..pipeline_semvlbert import VisualGroundingPipeline
@@ -25,13 +25,9 @@ def load_checkpoint(
 ) -> tuple[Any, SemanticVLBertProcessor]:
     """A model and its processor. Unlike `from_pretrained`, it refuses to leave any weight at random."""
     source = resolve_checkpoint(name, **hub)
-    settings = PreTrainedConfig.get_config_dict(source, **hub)[0]
-    if settings.get("model_type") != "semvlbert":
-        raise ValueError(
-            f"{source} is not a Semantic VL-BERT checkpoint: its model_type is {settings.get('model_type')!r}."
-        )
+    config = SemanticVLBertConfig.from_pretrained(source, **hub)
     model_class: Any = SemanticVLBertForGrounding
-    if settings.get("architectures") == ["SemanticVLBertForPreTraining"]:
+    if config.architectures == ["SemanticVLBertForPreTraining"]:
         if not pretraining:
             raise ValueError(f"{source} is only pre-trained. Train it for grounding with --model_name_or_path.")
         model_class = SemanticVLBertForPreTraining
@@ -73,7 +69,7 @@ def pipeline(
         from .onnx_backend import OnnxPipeline
 
         pipeline_class, device = OnnxPipeline, "cpu"
-        options["cache_dir"] = hub.get("cache_dir")
+        options["hub"] = hub
     elif backend != "torch":
         raise ValueError(f"backend must be 'torch' or 'onnx', got {backend!r}.")
     if isinstance(device, str):

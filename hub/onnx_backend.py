@@ -1,5 +1,6 @@
 """The pipeline on ONNX Runtime. It exports on first use, and shares all but the three networks with PyTorch's."""
 
+import hashlib
 import json
 import sys
 import threading
@@ -11,11 +12,24 @@ import onnxruntime
 import torch
 from huggingface_hub import cached_assets_path
 from torch import Tensor
+from transformers.utils import cached_file
 
 from ..pipeline_semvlbert import VisualGroundingPipeline
 from ..region_encoder import Regions
-from ..training.files import build_once, digest, weights_digest
+from ..training.files import build_once, digest
 from .default import code_digest
+
+
+def _identity(source: str, **hub: Any) -> list[str]:
+    """A Hub id's commit, or a folder's content. Hashing the loaded weights would page them all into memory."""
+    if not Path(source).is_dir():
+        return [str(cached_file(source, "config.json", **hub))]
+    digests = []
+    for pattern in ("config.json", "*.safetensors", "*.bin"):
+        for path in sorted(Path(source).glob(pattern)):
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests
 
 
 class _Graph:
@@ -35,12 +49,13 @@ class _Graph:
 
 
 class OnnxPipeline(VisualGroundingPipeline):
-    def __init__(self, *args: Any, cache_dir: str | Path | None = None, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, hub: dict[str, Any], **kwargs: Any) -> None:
+        """The model must be as `from_pretrained` gave it, with the options `hub`."""
         super().__init__(*args, **kwargs)
-        self._root = cached_assets_path("semvlbert", "onnx", assets_dir=cache_dir)
+        self._root = cached_assets_path("semvlbert", "onnx", assets_dir=hub.get("cache_dir"))
         self._detectors: dict[Any, _Graph] = {}
         self._lock = threading.Lock()
-        settings = [self.model.config.to_json_string(), self.processor.num_neighbors, weights_digest(self.model)]
+        settings = [self.processor.num_neighbors, *_identity(self.model.name_or_path, **hub)]
         folder = self._exported("model", settings, lambda x, to: x.export_model(self.model, self.processor, to))
         self._encoder, self._scorer = _Graph(folder / "region_encoder.onnx"), _Graph(folder / "phrase_scorer.onnx")
 
@@ -59,12 +74,7 @@ class OnnxPipeline(VisualGroundingPipeline):
         detector = self.processor.detector
         with self._lock:
             if detector not in self._detectors:
-                local = sorted(Path(detector.source).glob("*.*"))
-                settings = [
-                    detector.source,
-                    detector.config_file,
-                    *(digest(x.read_bytes()) for x in local if x.is_file()),
-                ]
+                settings = _identity(detector.source, **detector.options)
                 with torch.inference_mode(False):
                     folder = self._exported("detector", settings, lambda x, to: x.export_detector(self.processor, to))
                 self._detectors[detector] = _Graph(folder / "detector.onnx")

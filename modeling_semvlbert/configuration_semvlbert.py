@@ -113,6 +113,16 @@ class SemanticVLBertConfig(PreTrainedConfig):
             raise ValueError("Channel attention gates the spatial groups, so it needs use_spatial_attention=True.")
 
     @classmethod
+    def get_config_dict(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> tuple[dict[str, Any], Any]:
+        """As usual, but another kind of model is refused. With transformers' warning, its weights would be random."""
+        settings, kwargs = super().get_config_dict(pretrained_model_name_or_path, **kwargs)
+        if (found := settings.get("model_type")) != cls.model_type:
+            raise ValueError(
+                f"{pretrained_model_name_or_path} is not a Semantic VL-BERT checkpoint: its model_type is {found!r}."
+            )
+        return settings, kwargs
+
+    @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> "SemanticVLBertConfig":
         """The `light`, `paper`, `vlbert` or `tiny` preset, with `overrides` as in `with_changes`."""
         if name not in PRESETS:

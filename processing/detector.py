@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.ops import nms
 from transformers import AutoConfig, AutoImageProcessor, AutoModelForObjectDetection
-from transformers.utils import cached_file, logging
+from transformers.utils import logging
 
 from .images import LoadedImage, resize
 
@@ -70,11 +70,6 @@ class Detector:
     @property
     def config(self) -> Any:
         return self._load(AutoConfig)
-
-    @property
-    def config_file(self) -> str | None:
-        """For a Hub id, its path names the commit."""
-        return cached_file(self.source, "config.json", **self.options)
 
     @property
     def image_processor(self) -> Any:

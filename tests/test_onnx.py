@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from support import BOXES, LABELS, ROOT, picture, scores, small_config
+from support import BOXES, LABELS, ROOT, picture, scores, small_config, tiny_model
 
 import semvlbert
 from semvlbert_cli import main
@@ -44,6 +44,17 @@ def test_a_killed_export_is_redone_once_and_answers_as_pytorch_does(checkpoint, 
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.onnx")}
     assert semvlbert.pipeline(checkpoint, backend="onnx", cache_dir=tmp_path)(images[0], "a") == onnx(images[0], "a")
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.onnx")} == written
+
+
+def test_new_weights_in_the_same_folder_are_exported_anew(processor, tmp_path):
+    model = tiny_model()
+    processor.save_pretrained(tmp_path / "model")
+    for seed in range(2):
+        torch.manual_seed(seed)
+        type(model)(model.config).save_pretrained(tmp_path / "model")
+        onnx = semvlbert.pipeline(tmp_path / "model", backend="onnx", cache_dir=tmp_path / "cache")
+    assert len(list(tmp_path.rglob("region_encoder.onnx"))) == 2
+    assert_same(onnx, semvlbert.pipeline(tmp_path / "model"), 1e-5)
 
 
 def test_the_paper_preset_exports_too(processor, tmp_path):

@@ -170,7 +170,7 @@ def test_the_best_epoch_can_be_kept(data_dir, tmp_path):
 
 
 def test_a_start_that_would_stay_random_is_refused(data_dir, tmp_path, checkpoint, detector):
-    with pytest.raises(ValueError, match="must be a Semantic VL-BERT checkpoint"):
+    with pytest.raises(ValueError, match="is not a Semantic VL-BERT checkpoint"):
         train(tmp_path / "out", "--do_train --model_name_or_path", detector, data_dir=data_dir)
     changed = ["--config_overrides", '{"num_neighbors": 3}', "--model_name_or_path", checkpoint]
     with pytest.raises(ValueError, match="neighbor_encoder.*at random"):

@@ -33,11 +33,8 @@ def load_config_and_processor(
     if source == "default" and default_checkpoint:
         source = default_checkpoint()
     if source:
-        if args.backbone or SemanticVLBertConfig.get_config_dict(source)[0].get("model_type") != "semvlbert":
-            raise ValueError(
-                f"--model_name_or_path {source} must be a Semantic VL-BERT checkpoint, and keeps its own backbone. "
-                "For a new model use --preset, with --backbone or text_model_id in --config_overrides."
-            )
+        if args.backbone:
+            raise ValueError(f"{source} keeps its own backbone. For a new model, use --preset with --backbone.")
         config = SemanticVLBertConfig.from_pretrained(source)
         if args.preset:  # the preset says what to add to the checkpoint's transformer and backbone
             kept = ["text_config", "vision_config", "text_model_id", "text_model_revision", "backbone", "backbone_id"]

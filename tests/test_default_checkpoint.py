@@ -51,10 +51,13 @@ def test_absent_things_score_low_even_with_one_candidate(default_pipe):
     scene = default_pipe.encode(sample_photograph("chelsea.png"), [[0, 0, 451, 300]])
     cat, bus = (ranked[0]["score"] for ranked in default_pipe(scene, ["the cat", "the red bus"]))
     assert cat > 0.5 and bus < 0.1
-    blank = Image.new("RGB", (640, 480), "white")
-    assert default_pipe(blank, "the dog") == []
-    # Given a box, it is more likely wrong than right, though not always under the command line's 0.1.
-    assert default_pipe(blank, "the dog", boxes=[[50, 50, 300, 400]], threshold=0.5) == []
+
+
+@pytest.mark.parametrize("color", ["white", "black", "gray", "navy"])
+def test_nothing_is_found_on_a_blank_picture(default_pipe, color):
+    blank, phrases = Image.new("RGB", (640, 480), color), ["the dog", "the person on the left", "red mug"]
+    for boxes in (None, [[50, 50, 300, 400]], [[0, 0, 640, 480]], [[10, 10, 200, 200], [300, 100, 600, 450]]):
+        assert default_pipe(blank, phrases, boxes=boxes, threshold=0.1) == [[], [], []]
 
 
 def test_it_finds_people_in_unseen_photographs(default_pipe, shared):

@@ -1,6 +1,6 @@
 """Accuracy through the public pipeline, from image files.
 
-python benchmarks/accuracy.py --data_dir DIR [--parts photographs sentences screens absent] [--backend onnx]
+python benchmarks/accuracy.py --data_dir DIR [--parts photographs sentences screens absent twins] [--backend onnx]
 """
 
 import argparse
@@ -26,6 +26,7 @@ from semvlbert.training.screens import make_screens
 from semvlbert.training.titles import Titles
 
 DATASETS = ("refcoco", "refcoco+")
+TWINS = [("cat", "dog"), ("horse", "cow"), ("bus", "train"), ("car", "truck"), ("pizza", "cake")]
 Outcomes = dict[str, list[tuple[float, bool]]]  # each phrase's top score, and whether its box is right
 
 
@@ -50,6 +51,15 @@ def absent_sets(pictures: list[Picture], namer: AbsentPhrases, asked: dict[str, 
                 asked[other][f"absent, {kind}"].append(phrase._replace(target=None))
 
 
+def twin_sets(pictures: list[Picture], asked: dict[str, dict[str, list[Phrase]]]) -> None:
+    """The hard case of an absent thing: "the dog", asked of a photograph with a cat."""
+    for picture in pictures:
+        for here, twin in [*TWINS, *(pair[::-1] for pair in TWINS)]:
+            if picture.given and here in picture.given.labels and twin not in picture.given.labels:
+                asked[picture.key]["present, class names of twins"].append(Phrase(f"the {here}", None, here))
+                asked[picture.key]["absent, class names of twins"].append(Phrase(f"the {twin}", None, twin))
+
+
 def photographs(pipe: Any, args: argparse.Namespace, splits: dict[str, Any], split: str) -> Outcomes:
     asked: dict[str, dict[str, list[Phrase]]] = defaultdict(lambda: defaultdict(list))
     pictures: dict[str, Picture] = {}
@@ -65,6 +75,8 @@ def photographs(pipe: Any, args: argparse.Namespace, splits: dict[str, Any], spl
                     asked[picture.key][f"{name} as sentences"] = spoken
     if "absent" in args.parts:
         absent_sets(list(pictures.values()), AbsentPhrases(coco_pictures(splits["refcoco"]["train"])), asked)
+    if "twins" in args.parts:
+        twin_sets(list(pictures.values()), asked)
     outcomes: Outcomes = defaultdict(list)
     for key, sets in tqdm(asked.items(), split, mininterval=10):
         picture, image = pictures[key], pipe.processor.load_image(pictures[key].image)
@@ -130,7 +142,7 @@ def report(outcomes: Outcomes) -> None:
 
 
 def main() -> None:
-    parts = ["photographs", "sentences", "screens", "absent"]
+    parts = ["photographs", "sentences", "screens", "absent", "twins"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data_dir", required=True)
     parser.add_argument("--model")

@@ -187,6 +187,7 @@ def main() -> None:
     parser.add_argument("--data_dir", required=True)
     parser.add_argument("--model")
     parser.add_argument("--backend", default="torch")
+    parser.add_argument("--device")
     parser.add_argument("--dtype", help="default: the fast path")
     parser.add_argument("--num_patches", type=int)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
@@ -197,7 +198,7 @@ def main() -> None:
     parser.add_argument("--show_errors", action="store_true", help="print the commands on screens that went wrong")
     args = parser.parse_args()
     options = {key: value for key in ("dtype", "num_patches") if (value := getattr(args, key))}
-    pipe = semvlbert.pipeline(args.model, backend=args.backend, **options)
+    pipe = semvlbert.pipeline(args.model, args.device, args.backend, **options)
     splits = {name: load_refcoco(args.data_dir, name) for name in DATASETS}
     if "screens" in args.parts:
         report(screens(pipe, args, splits))

@@ -1,6 +1,6 @@
-"""Latency and peak memory beside OWL-ViT B/32, like with like, in one run on the CPU.
+"""Latency and peak memory beside OWL-ViT B/32, like with like, in one run.
 
-    python benchmarks/speed.py PHOTOS [--model M] [--num-patches N]
+    python benchmarks/speed.py PHOTOS [--model M] [--num-patches N] [--device cuda]
 
 PHOTOS holds JPEGs and a boxes.jsonl with each one's `image` and xyxy `boxes`. Both models are timed from the file and
 a phrase to the best box. Each model and runtime has a process of its own, so that its peak memory is its own, and they
@@ -49,7 +49,7 @@ class OwlViTRunner:
 
     precision = "float32"
 
-    def __init__(self, backend: str) -> None:
+    def __init__(self, backend: str, device: str) -> None:
         from transformers import OwlViTForObjectDetection, OwlViTProcessor
 
         from semvlbert.presets import OWLVIT
@@ -58,7 +58,7 @@ class OwlViTRunner:
 
         self.processor: Any = OwlViTProcessor.from_pretrained(OWLVIT, revision=PINNED[OWLVIT])
         self.model: Any = OwlViTForObjectDetection.from_pretrained(OWLVIT, revision=PINNED[OWLVIT])
-        self.graph = None
+        self.model, self.graph = self.model.to(device), None
         if backend == "onnx":
             from semvlbert.runtime.onnx_backend import Graph
 
@@ -85,13 +85,12 @@ class OwlViTRunner:
         def new_image(number: int) -> object:
             image = Image.open(photos[number % len(photos)].path).convert("RGB")
             inputs = self.processor(text=[[PHRASES[number % 4]]], images=image, return_tensors="pt")
-            outputs = self.graph(inputs) if self.graph else self.model(**inputs)
+            outputs = self.graph(inputs) if self.graph else self.model(**inputs.to(self.model.device))
             return outputs["pred_boxes"][0, outputs["logits"].argmax()].tolist()
 
         def text_tower(number: int) -> object:
-            return self.model.owlvit.get_text_features(
-                **self.processor(text=[PHRASES[number % 4]], return_tensors="pt")
-            )
+            inputs = self.processor(text=[PHRASES[number % 4]], return_tensors="pt").to(self.model.device)
+            return self.model.owlvit.get_text_features(**inputs).pooler_output.cpu()
 
         return new_image if task == IMAGE else text_tower
 
@@ -100,7 +99,7 @@ class OurRunner:
     def __init__(self, backend: str, **options: Any) -> None:
         import semvlbert
 
-        self.pipe = semvlbert.pipeline(device="cpu", backend=backend, **options)
+        self.pipe = semvlbert.pipeline(backend=backend, **options)
         self.precision = self.pipe.precision
 
     def prepare(self, task: str, photos: list[Photo]) -> Call:
@@ -151,19 +150,23 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--num-patches", type=int)
     parser.add_argument("--dtype", help="float32 turns our fast paths off")
+    parser.add_argument("--device", default="cpu", help="on a GPU, only PyTorch is timed")
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     args = parser.parse_args()
     rows = [json.loads(line) for line in (args.photos / "boxes.jsonl").read_text().splitlines()]
     photos = [Photo(str(args.photos / row["image"]), row["boxes"]) for row in rows]
-    ours = {"model": args.model, "num_patches": args.num_patches, "dtype": args.dtype}
+    theirs = {"device": args.device}
+    ours = theirs | {"model": args.model, "num_patches": args.num_patches, "dtype": args.dtype}
     calls = {IMAGE: 8, TITLED: 8, PHRASE: 40, TITLED_PHRASE: 40}  # in each round
     runs: dict[tuple[str, str], tuple[Any, dict[str, Any], dict[str, int]]] = {
-        ("OWL-ViT", "onnx"): (OwlViTRunner, {}, {IMAGE: 4}),
+        ("OWL-ViT", "onnx"): (OwlViTRunner, theirs, {IMAGE: 4}),
         ("semvlbert", "onnx"): (OurRunner, ours, calls),
-        ("OWL-ViT", "torch"): (OwlViTRunner, {}, {IMAGE: 3, PHRASE: 20}),
+        ("OWL-ViT", "torch"): (OwlViTRunner, theirs, {IMAGE: 3, PHRASE: 20}),
         ("semvlbert", "torch"): (OurRunner, ours, calls),
     }
+    backends = ("onnx", "torch") if args.device == "cpu" else ("torch",)
+    runs = {run: settings for run, settings in runs.items() if run[1] in backends}
     clock = time.process_time if args.cpu_time else time.perf_counter
     times: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     with contextlib.ExitStack() as stack:
@@ -182,13 +185,13 @@ def main() -> None:
 
     print("| Task | Backend | Precision | Median, ms | p95, ms | Against | Its median, ms | Times as fast |")
     print("|---|---|---|---|---|---|---|---|")
-    for backend in ("onnx", "torch"):
+    for backend in backends:
         for task in calls:
             own, kept = times["semvlbert", backend, task], task in (PHRASE, TITLED_PHRASE)
             against = "OWL-ViT's text tower, torch" if kept else f"OWL-ViT, {backend}"
-            theirs = statistics.median(times[("OWL-ViT", "torch", PHRASE) if kept else ("OWL-ViT", backend, IMAGE)])
+            peer = statistics.median(times[("OWL-ViT", "torch", PHRASE) if kept else ("OWL-ViT", backend, IMAGE)])
             median, slow = statistics.median(own), statistics.quantiles(own, n=20, method="inclusive")[-1]
-            figures = f"{median:.1f} | {slow:.1f} | {against} | {theirs:.1f} | {theirs / median:.1f}×"
+            figures = f"{median:.1f} | {slow:.1f} | {against} | {peer:.1f} | {peer / median:.1f}×"
             print(f"| {task} | {backend} | {precisions['semvlbert', backend]} | {figures} |")
     print("\nPeak memory, GB:", "; ".join(f"{name}, {backend} {gb:.2f}" for (name, backend), gb in memory.items()))
 

@@ -91,7 +91,7 @@ def flags(output_dir, *more, data_dir=None):
         "--cache_dir",
         Path(output_dir).parent / "cache",
         "--disable_tqdm=true",
-        "--use_cpu",
+        "--use_cpu=true",
         "--output_dir",
         output_dir,
     ]

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...formats.boxes import Candidates
@@ -29,6 +29,32 @@ def _titled(source: PhraseSource, screen: Screen, count: int, kinds: dict[str, i
     commands = Commands(screen, labels, titles, rng)
     phrases = [commands.draw(kinds) for _ in range(count)]
     return Draw(screen.picture, phrases, Candidates(screen.boxes, labels), as_written=True)
+
+
+def _by_picture(screen: Screen, screens: Sequence[Screen], rng: random.Random) -> Phrase | None:
+    """A name for what a tile shows, or for something like it or from another of the `screens`."""
+    shown, choice = [thing for thing in screen.things if thing], rng.random()
+    thing, color = rng.choice(shown), ""
+    name = thing.name
+    if choice < 0.25:
+        elsewhere = [other.name for other in rng.choice(screens).things if other]
+        name = rng.choice(rng.choice([look_alikes(name), elsewhere]) or [name])
+    elif choice < 0.65:  # a colour that is on the screen, though perhaps not on this thing
+        color = rng.choice([thing, rng.choice(shown)]).color
+    # A tile that only has it in the background counts neither way.
+    tiles = zip(screen.things, screen.boxes, screen.contents, strict=True)
+    things = [
+        own._replace(box=tuple(box)) if own and own.name == name else Thing(name, tuple(box), sure=False)
+        for own, box, contents in tiles
+        if name in contents
+    ]
+    phrase = name_phrase(things, name, rng, color)
+    if color and rng.random() < 0.2:
+        tiles_in_color = [x._replace(name="", box=tuple(y)) for x, y in zip(shown, screen.boxes, strict=True)]
+        phrase = name_phrase(tiles_in_color, "", rng, color)._replace(
+            text=f"the {color} {rng.choice(TILE_WORDS)}", nouns=()
+        )
+    return phrase if phrase.target or (not phrase.unsure and is_narrow(phrase)) else None
 
 
 class ScreenSource(PhraseSource):
@@ -77,41 +103,17 @@ class TileNames(ScreenSource):
 
     flag = "tile_phrases"
 
-    def _phrase(self, screen: Screen, rng: random.Random) -> Phrase | None:
-        shown, choice = [thing for thing in screen.things if thing], rng.random()
-        thing, color = rng.choice(shown), ""
-        name = thing.name
-        if choice < 0.25:
-            elsewhere = [other.name for other in rng.choice(self.material.screens).things if other]
-            name = rng.choice(rng.choice([look_alikes(name), elsewhere]) or [name])
-        elif choice < 0.65:  # a colour that is on the screen, though perhaps not on this thing
-            color = rng.choice([thing, rng.choice(shown)]).color
-        # A tile that only has it in the background counts neither way.
-        tiles = zip(screen.things, screen.boxes, screen.contents, strict=True)
-        things = [
-            own._replace(box=tuple(box)) if own and own.name == name else Thing(name, tuple(box), sure=False)
-            for own, box, contents in tiles
-            if name in contents
-        ]
-        phrase = name_phrase(things, name, rng, color)
-        if color and rng.random() < 0.2:
-            tiles_in_color = [x._replace(name="", box=tuple(y)) for x, y in zip(shown, screen.boxes, strict=True)]
-            phrase = name_phrase(tiles_in_color, "", rng, color)._replace(
-                text=f"the {color} {rng.choice(TILE_WORDS)}", nouns=()
-            )
-        return phrase if phrase.target or (not phrase.unsure and is_narrow(phrase)) else None
-
     def draws(self, rng: random.Random) -> Iterator[Draw]:
         if not (screens := [screen for screen in self.material.screens if all(screen.things)]):
             raise ValueError("--tile_phrases needs more --screens, some of which then have pictures.")
         while True:
             screen = rng.choice(screens)
-            phrases = [phrase for _ in range(10) if (phrase := self._phrase(screen, rng))]
+            phrases = [phrase for _ in range(10) if (phrase := _by_picture(screen, self.material.screens, rng))]
             phrases = [x._replace(text=in_sentence(x.text, rng)) if rng.random() < 0.25 else x for x in phrases]
             yield Draw(screen.picture, phrases, screen.picture.given, as_written=True)
 
 
-class MissingTiles(TileNames):
+class MissingTiles(ScreenSource):
     """Commands that mostly mean no tile. Synonyms teach a model to accept a loose match, and these set its limit."""
 
     flag = "absent_commands"
@@ -124,7 +126,8 @@ class MissingTiles(TileNames):
             " ".join(rng.sample([word, subject], 2)) if rng.random() < named else word
             for word, subject in zip(words, screen.subjects, strict=True)
         ]
-        phrases = [x for _ in range(16) if (x := self._phrase(screen, rng)) and (not x.target or rng.random() < 0.25)]
+        drawn = (_by_picture(screen, self.material.screens, rng) for _ in range(16))
+        phrases = [x for x in drawn if x and (not x.target or rng.random() < 0.25)]
         return Draw(screen.picture, phrases, Candidates(screen.boxes, titles), as_written=True)
 
     def draws(self, rng: random.Random) -> Iterator[Draw]:

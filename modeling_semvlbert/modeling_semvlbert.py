@@ -119,7 +119,8 @@ class SemanticVLBertForGrounding(SemanticVLBertPreTrainedModel):
             labels = labels.gather(1, shortlist.kept)
         judged = (scores.logits > MASKED) & (labels >= 0)
         logits, positives = scores.logits.masked_fill(~judged, MASKED), (labels > POSITIVE_IOU) & judged
-        losses = losses + config.grounding_loss_weight * grounding_loss(logits, positives, judged)
+        weights = config.grounding_loss_weight * torch.where(positives.any(1), 1.0, config.absent_loss_weight)
+        losses = losses + weights * grounding_loss(logits, positives, judged)
         if config.listwise_loss_weight:
             losses = losses + config.listwise_loss_weight * listwise_loss(logits, positives)
         if self.attribute_head is not None and attribute_labels is not None:

@@ -84,7 +84,8 @@ class VisualGroundingPipeline(Pipeline):
         image = self.processor.load_image(image)
         found, regions = self.processor.candidates(image, boxes, labels, self.run_detector), None
         if len(found.boxes):
-            regions = self.run_encoder(self.processor.encode_boxes([found]) | self.processor.encode_pixels([image]))
+            pixels = self.processor.encode_pixels([image], [found.described])
+            regions = self.run_encoder(self.processor.encode_boxes([found]) | pixels)
         return Scene(found.boxes, found.labels, image.size, regions, id(self.model), found)
 
     def _sanitize_parameters(self, **parameters: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:

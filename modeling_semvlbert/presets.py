@@ -52,7 +52,8 @@ _OPEN = Preset(
         "grounding_loss_weight": 8.0,
     },
     {
-        "num_patches": 192,
+        "num_patches": 240,
+        "described_patch_share": 0.65,
         "size_multiple": 16,
         "detector_id": OWLVIT,
         "detector_threshold": 0.0,

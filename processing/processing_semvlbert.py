@@ -22,7 +22,7 @@ from .images import LoadedImage, load_image, resize
 from .name_table import NAMES_FILE, NameTable
 from .normalization import normalize_speech
 from .offsets import neighbor_offsets
-from .patches import patch_grid
+from .patches import LEAST_PATCHES, patch_grid
 from .phrases import Tokens, clean_text, tokenize
 from .ranking import rank
 from .scene_boxes import SceneBoxes
@@ -43,6 +43,8 @@ class SemanticVLBertProcessor(ProcessorMixin):
         detector_size: The detector's longest edge, or None for its own setting.
         detector_threshold, detector_nms_iou, max_detections: Which of its boxes become candidates.
         num_patches: About how many patches both towers see, in place of the sizes above. More find smaller things.
+        described_patch_share: The share of those that the backbone sees where every box has a title or the
+            detector's embedding. It is then not all that tells the boxes apart.
         shortlist_size: How many of an open-vocabulary detector's boxes the transformer reads for a phrase.
         spoken_text: Read phrases and labels as speech, with numbers and units spelt one way.
         use_names: Give an open-vocabulary model its inputs, from the table `names`, which is saved beside this.
@@ -70,6 +72,7 @@ class SemanticVLBertProcessor(ProcessorMixin):
         shortlist_size: int | None = None,
         spoken_text: bool = False,
         use_names: bool = False,
+        described_patch_share: float = 1.0,
     ) -> None:
         super().__init__(tokenizer)
         # Some tokenizer files cut and pad by default.
@@ -84,7 +87,7 @@ class SemanticVLBertProcessor(ProcessorMixin):
         )
         self.detector_threshold, self.detector_nms_iou = detector_threshold, detector_nms_iou
         self.max_detections, self.num_patches, self.shortlist_size = max_detections, num_patches, shortlist_size
-        self.spoken_text, self.use_names = spoken_text, use_names
+        self.spoken_text, self.use_names, self.described_patch_share = spoken_text, use_names, described_patch_share
         self.names: NameTable | None = None
         self.set_detector_options()
 
@@ -153,16 +156,26 @@ class SemanticVLBertProcessor(ProcessorMixin):
         boxes, labels = check_boxes(boxes, image.size), own_labels(boxes) if labels is None else labels
         return SceneBoxes(boxes, check_labels(labels, len(boxes)), image.size)
 
-    def _resize(self, image: LoadedImage) -> Image.Image:
-        side = self.size_multiple
-        if self.num_patches is None:
+    def backbone_patches(self, described: bool) -> int | None:
+        """For an image whose boxes are or are not `SceneBoxes.described`. None if images are sized in pixels."""
+        if self.num_patches is None or not described:
+            return self.num_patches
+        return max(LEAST_PATCHES, round(self.described_patch_share * self.num_patches))
+
+    def _resize(self, image: LoadedImage, described: bool) -> Image.Image:
+        side, patches = self.size_multiple, self.backbone_patches(described)
+        if patches is None:
             return resize(image, self.longest_edge, self.shortest_edge, side, side)
-        columns, rows = patch_grid(image.size, self.num_patches, self.num_patches)
+        columns, rows = patch_grid(image.size, patches, patches)
         return image.pixels.resize((columns * side, rows * side), Image.Resampling.BILINEAR)
 
-    def encode_pixels(self, images: Sequence[LoadedImage]) -> dict[str, Tensor]:
-        """`pixel_values` (I, 3, H, W), RGB in 0..1, and the unpadded `pixel_sizes` (I, 2)."""
-        arrays = [np.array(self._resize(image)) for image in images]
+    def encode_pixels(self, images: Sequence[LoadedImage], described: Sequence[bool] = ()) -> dict[str, Tensor]:
+        """`pixel_values` (I, 3, H, W), RGB in 0..1, and the unpadded `pixel_sizes` (I, 2).
+
+        `described` has each image's `SceneBoxes.described`. By default none is.
+        """
+        pairs = zip(images, described or [False] * len(images), strict=True)
+        arrays = [np.array(self._resize(*pair)) for pair in pairs]
         return {
             "pixel_values": pad([array.transpose(2, 0, 1) for array in arrays]) / 255,
             "pixel_sizes": torch.tensor([array.shape[:2] for array in arrays]),
@@ -236,7 +249,7 @@ class SemanticVLBertProcessor(ProcessorMixin):
         tokens, loaded = self.tokenize(phrases), [self.load_image(image) for image, _, _ in requests]
         scenes = [self.candidates(image, *request[1:]) for image, request in zip(loaded, requests, strict=True)]
         inputs = self.encode_tokens(tokens, [scenes[index] for index in image_index])
-        inputs |= self.encode_boxes(scenes) | self.encode_pixels(loaded)
+        inputs |= self.encode_boxes(scenes) | self.encode_pixels(loaded, [scene.described for scene in scenes])
         return GroundingInputs(inputs | {"image_index": torch.tensor(image_index)})
 
     def post_process_grounded_object_detection(

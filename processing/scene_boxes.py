@@ -32,6 +32,11 @@ class SceneBoxes:
         """The labels that the model reads. An open-vocabulary detector's are guesses, and its embeddings say more."""
         return self.labels if self.detector_embeds is None else [""] * len(self.labels)
 
+    @property
+    def described(self) -> bool:
+        """Whether every box has a title or the detector's embedding, beside its pixels."""
+        return self.detector_embeds is not None or all(self.labels)
+
     @cached_property
     def label_index(self) -> LabelIndex | None:
         return LabelIndex(self.labels, reading_order(self.boxes)) if self.detector_embeds is None else None

@@ -13,6 +13,7 @@ from support import flags, make_refcoco, picture, squares, tiny_model
 from semvlbert.formats.boxes import Candidates
 from semvlbert.training.arguments import parse_arguments
 from semvlbert.training.data.cache import Caches
+from semvlbert.training.data.candidates import backbone_caches
 from semvlbert.training.data.collator import GroundingCollator
 from semvlbert.training.data.identity import HeldOut, is_among, named_key, picture_key
 from semvlbert.training.data.records import Example, Phrase, Picture, View
@@ -164,10 +165,11 @@ def test_a_red_square_stays_in_its_box_through_every_transform(tmp_path, model, 
     image, boxes = squares(["red", "black", "black"])
     image.resize((84, 42)).save(path := str(tmp_path / "half.png"))
     backbone = model.region_encoder.backbone
-    features = Caches(tmp_path, processor, "cpu", torch.float32).features(backbone).fill([path]) if cached else None
     view = View(
         Picture("a", path, image.size, None), Candidates(torch.tensor(boxes).double().numpy(), [""] * 3), flipped
     )
+    caches = Caches(tmp_path, processor, "cpu", torch.float32)
+    features = backbone_caches(caches, backbone, [view.picture]) if cached else {}
     batch = GroundingCollator(processor, model.config, features)([Example(view, Phrase("red left", tuple(boxes[0])))])
 
     maps = batch["feature_maps"] if cached else backbone(batch["pixel_values"])

@@ -113,6 +113,24 @@ def test_detected_and_given_boxes_in_one_batch_score_as_they_do_alone(open_model
         torch.testing.assert_close(row[: len(alone)], alone, atol=1e-4, rtol=0)
 
 
+def test_the_backbone_sees_fewer_patches_only_where_titles_or_the_detector_describe_every_box(open_processor):
+    def patches(*request):
+        return open_processor(picture(), "the mug", *request)["pixel_sizes"].prod().item() // 8**2
+
+    assert patches(BOXES) == patches(BOXES, LABELS) == 48
+    assert patches() == patches(BOXES, ["mug", "hat", "cat"]) == 30
+
+
+def test_the_absent_weight_scales_only_phrases_that_fit_no_box(open_model, open_processor):
+    def loss(weight, labels):
+        model = copy.deepcopy(open_model)
+        model.config.absent_loss_weight = weight
+        return model(**open_processor(picture(), "the mug", BOXES), labels=torch.tensor([labels])).loss.item()
+
+    assert loss(3.0, [0, 0, 0]) == pytest.approx(3 * loss(1.0, [0, 0, 0])) and loss(1.0, [0, 0, 0]) > 0
+    assert loss(3.0, [0, 1, 0]) == loss(1.0, [0, 1, 0])
+
+
 def test_a_word_reaches_the_boxes_through_the_name_table(open_model, open_processor):
     inputs = open_processor(picture(), ["the mug", "the cat"], BOXES)
     inputs["input_ids"][1] = inputs["input_ids"][0]

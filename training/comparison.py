@@ -93,7 +93,7 @@ class Comparison:
             attach_detections(undetected, caches.detections())
         seen = [*(picture for picture in pictures if picture.image), *(screen.picture for screen in self.screens)]
         cached = backbone_caches(caches, model.region_encoder.backbone, seen)
-        collator, figures = GroundingCollator(caches.processor, model.config, *cached, caches.dtype), {}
+        collator, figures = GroundingCollator(caches.processor, model.config, cached, caches.dtype), {}
         for name, examples in self._questions(pictures):
             if examples:
                 figures[name] = Figure(

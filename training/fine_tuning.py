@@ -17,7 +17,7 @@ from ..processing.owlvit_detector import OwlViTDetector
 from .arguments import Arguments
 from .comparison import Comparison
 from .data.cache import Caches
-from .data.candidates import attach_detections, backbone_caches
+from .data.candidates import attach_detections, backbone_cache
 from .data.records import GOOD_MATCH, Picture
 from .detail import choose_detail
 from .new_names import find_sightings, teach_names
@@ -45,7 +45,8 @@ def adapt_processor(
         notes.append(choose_detail(searched, caches))
     if named:
         attach_detections(named, caches.detections())
-        box_embeds, known = backbone_caches(caches, model.region_encoder.backbone, named)[1], processor.names
+        box_embeds = backbone_cache(caches, model.region_encoder.backbone, named, described=True).box_embeds
+        known = processor.names
         assert box_embeds is not None
         processor.names = teach_names(known, sightings, box_embeds)
         if new := processor.names.names[len(known.names) :]:

@@ -15,6 +15,7 @@ from .data.cache import Caches
 from .data.candidates import (
     attach_detections,
     attach_mattnet_detections,
+    backbone_cache,
     backbone_caches,
     evaluation_examples,
     report_missed_targets,
@@ -66,7 +67,7 @@ def _material(args: Arguments, caches: Caches, backbone: Backbone, pictures: lis
                 "Model-labelled things and colours need the open preset's frozen towers, and --boxes both."
             )
         attach_detections(_to_label(photographs, mix.labelled_photographs), caches.detections(TEACHER_PATCHES))
-        box_embeds = backbone_caches(caches, backbone, photographs)[1]
+        box_embeds = backbone_cache(caches, backbone, photographs, described=False).box_embeds
         assert box_embeds is not None
         attach_things(photographs, processor.names, box_embeds)
     screens = _draw_screens(args, photographs) if mix.screens else []
@@ -128,7 +129,7 @@ def grounding_trainer(
     return (FineTuningTrainer if fine_tuning else GroundingTrainer)(
         model,
         training,
-        data_collator=GroundingCollator(processor, config, *backbone_caches(caches, backbone, seen), dtype),
+        data_collator=GroundingCollator(processor, config, backbone_caches(caches, backbone, seen), dtype),
         train_dataset=mix,
         eval_dataset=sets or None,
         processing_class=processor,

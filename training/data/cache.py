@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.torch
@@ -78,6 +78,13 @@ class ImageCache:
         return safetensors.torch.load_file(self.entries[image])
 
 
+class BackboneCache(NamedTuple):
+    """A frozen backbone's outputs at one number of patches."""
+
+    features: ImageCache
+    box_embeds: ImageCache | None = None
+
+
 def embeds_of(entry: Entry, boxes: np.ndarray, size: tuple[int, int]) -> Tensor:
     """The rows of a `Caches.box_embeds` entry for (N, 4) xyxy `boxes` in the pixels of `size`."""
     return entry["embeds"][torch.cdist(torch.from_numpy(boxes / (*size, *size)).float(), entry["boxes"], p=1).argmin(1)]
@@ -92,18 +99,19 @@ class Caches:
     def _network(self, backbone: Backbone) -> Callable[[], Backbone]:
         return cache(lambda: copy.deepcopy(backbone).to(self.device, self.dtype).eval())
 
-    def features(self, backbone: Backbone) -> ImageCache:
+    def features(self, backbone: Backbone, described: bool = False) -> ImageCache:
         """Entries hold `map` (h, w, channels) in float16 and the `pixel_size` that it came from."""
         network, processor = self._network(backbone), self.processor
 
         @torch.inference_mode()
         def compute(image: str) -> Entry:
-            inputs = processor.encode_pixels([processor.load_image(image)])
+            inputs = processor.encode_pixels([processor.load_image(image)], [described])
             features = network()(inputs["pixel_values"].to(self.device))[0]
             return {"map": features.half().cpu().contiguous(), "pixel_size": inputs["pixel_sizes"][0]}
 
-        sizes = [processor.longest_edge, processor.shortest_edge, processor.size_multiple, processor.num_patches]
-        settings = [*backbone.cache_key(), *sizes, weights_digest(backbone), self.dtype]
+        sizes = [processor.longest_edge, processor.shortest_edge, processor.size_multiple]
+        patches = processor.backbone_patches(described)
+        settings = [*backbone.cache_key(), *sizes, patches, weights_digest(backbone), self.dtype]
         return ImageCache(self.root, "features", settings, compute)
 
     def box_embeds(self, backbone: Backbone, features: ImageCache, boxes: dict[str, np.ndarray]) -> ImageCache:

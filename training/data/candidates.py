@@ -10,7 +10,7 @@ import numpy as np
 from ...backbone import Backbone
 from ...formats.boxes import Candidates, xywh_to_xyxy
 from ..sources.refcoco import read_json
-from .cache import Caches, ImageCache
+from .cache import BackboneCache, Caches, ImageCache
 from .identity import coco_key
 from .records import Example, Picture, Pool, Splits, View, count_phrases, has_positive, without_labels
 
@@ -36,14 +36,21 @@ def all_boxes(pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
     return {image: np.unique(np.concatenate(parts).astype(np.float32), axis=0) for image, parts in boxes.items()}
 
 
-def backbone_caches(
-    caches: Caches, backbone: Backbone, pictures: Sequence[Picture]
-) -> tuple[ImageCache | None, ImageCache | None]:
+def backbone_cache(caches: Caches, backbone: Backbone, pictures: Sequence[Picture], described: bool) -> BackboneCache:
     """Of a frozen backbone's maps, and of its box embeddings if it has any."""
+    features = caches.features(backbone, described).fill(str(picture.image) for picture in pictures)
+    if not backbone.config.num_classes:
+        return BackboneCache(features)
+    return BackboneCache(features, caches.box_embeds(backbone, features, all_boxes(pictures)))
+
+
+def backbone_caches(caches: Caches, backbone: Backbone, pictures: Sequence[Picture]) -> dict[bool, BackboneCache]:
+    """For boxes that are and are not `SceneBoxes.described`. Empty for a backbone that trains."""
     if not backbone.config.freeze_backbone:
-        return None, None
-    features = caches.features(backbone).fill(str(picture.image) for picture in pictures)
-    return features, caches.box_embeds(backbone, features, all_boxes(pictures)) if backbone.config.num_classes else None
+        return {}
+    full, patches = backbone_cache(caches, backbone, pictures, False), caches.processor.backbone_patches
+    same = patches(True) == patches(False)
+    return {False: full, True: full if same else backbone_cache(caches, backbone, pictures, True)}
 
 
 def with_missed_targets(picture: Picture) -> Pool:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ from ...processing.scene_boxes import SceneBoxes
 from ..synthetic.lexicon import lvis_categories
 from .attributes import parse_attributes
 from .augmentation import flip_boxes, flip_phrase
-from .cache import ImageCache, embeds_of
+from .cache import BackboneCache, embeds_of
 from .records import Example, View
 
 
@@ -49,12 +49,11 @@ def _scene_boxes(view: View) -> SceneBoxes:
 
 @dataclass
 class GroundingCollator:
-    """Gives the model's arguments. With `features` and `box_embeds`, the backbone's outputs come from those caches."""
+    """Gives the model's arguments. With `backbone_caches`, the backbone's outputs come from there."""
 
     processor: SemanticVLBertProcessor
     config: SemanticVLBertConfig
-    features: ImageCache | None = None
-    box_embeds: ImageCache | None = None
+    backbone_caches: dict[bool, BackboneCache] = field(default_factory=dict)  # by `SceneBoxes.described`
     dtype: torch.dtype = torch.float32
 
     @cached_property
@@ -74,40 +73,38 @@ class GroundingCollator:
         ]
         return tokens._replace(ids=ids)
 
-    def _pixels(self, views: list[View]) -> dict[str, Tensor]:
+    def _pixels(self, views: list[View], described: list[bool]) -> dict[str, Tensor]:
         if not views:
             return {"pixel_values": torch.empty(0, 3, 1, 1), "pixel_sizes": torch.empty(0, 2, dtype=torch.long)}
-        if self.features is None:
+        if not self.backbone_caches:
             images = [self.processor.load_image(view.picture.image) for view in views]
             mirrored = (
                 LoadedImage(ImageOps.mirror(x.pixels), x.size) if v.flipped else x
                 for x, v in zip(images, views, strict=True)
             )
-            return self.processor.encode_pixels(list(mirrored))
-        entries = [self.features[str(view.picture.image)] for view in views]
+            return self.processor.encode_pixels(list(mirrored), described)
+        entries = [
+            self.backbone_caches[y].features[str(x.picture.image)] for x, y in zip(views, described, strict=True)
+        ]
         # Mirroring the map gives each mirrored box the cells of the original, with no second backbone pass.
         maps = [entry["map"].flip(1) if v.flipped else entry["map"] for entry, v in zip(entries, views, strict=True)]
         sizes = torch.stack([entry["pixel_size"] for entry in entries])
         return {"feature_maps": pad(maps, dtype=self.dtype), "pixel_sizes": sizes}
 
-    def _box_embeds(self, cache: ImageCache, views: list[View]) -> Tensor:
-        return pad(
-            [
-                embeds_of(cache[x.picture.image], x.candidates.boxes, x.picture.size)
-                if x.picture.image
-                else torch.zeros(len(x.candidates.boxes), self.config.vision_config.hidden_size + 1)
-                for x in views
-            ],
-            dtype=torch.float32,
-        )
+    def _box_embeds(self, view: View, described: bool) -> Tensor:
+        cache, boxes = self.backbone_caches[described].box_embeds, view.candidates.boxes
+        if cache is None or view.picture.image is None:
+            return torch.zeros(len(boxes), self.config.vision_config.hidden_size + 1)
+        return embeds_of(cache[view.picture.image], boxes, view.picture.size)
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         # The model takes views without a photograph last.
         views = sorted(dict.fromkeys(example.view for example in examples), key=lambda view: view.picture.image is None)
         scenes, position = [_scene_boxes(view) for view in views], {view: index for index, view in enumerate(views)}
-        batch = self.processor.encode_boxes(scenes) | self._pixels([x for x in views if x.picture.image is not None])
-        if self.box_embeds is not None:
-            batch["box_embeds"] = self._box_embeds(self.box_embeds, views)
+        described, shown = [scene.described for scene in scenes], sum(x.picture.image is not None for x in views)
+        batch = self.processor.encode_boxes(scenes) | self._pixels(views[:shown], described[:shown])
+        if self.backbone_caches and self.config.num_classes:
+            batch["box_embeds"] = pad(list(map(self._box_embeds, views, described)), dtype=torch.float32)
 
         texts = [flip_phrase(phrase.text) if view.flipped else phrase.text for view, phrase in examples]
         tokens = list(map(self._disguise, self.processor.tokenize(texts), examples))

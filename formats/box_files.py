@@ -6,13 +6,12 @@ from typing import Any
 from ..processing.candidates import check_boxes, check_labels, own_labels
 from ..processing.columns import Record, is_missing, is_number, label_text, parse_cell
 from ..processing.coordinates import BOX_FORMATS as BOX_FORMATS
-from ..processing.coordinates import SIZE_COLUMNS as SIZE_COLUMNS
-from ..processing.coordinates import Size, has_coordinates, to_xyxy
+from ..processing.coordinates import SIZE_COLUMNS, Size, has_coordinates, to_xyxy
 from ..processing.images import has_picture_suffix
 from . import yolo
 from .boxes import Candidates
 from .image_names import names_of_image
-from .tables import Row, read_text
+from .tables import Row, located
 from .tool_exports import read_annotations
 
 
@@ -50,14 +49,12 @@ def row_phrase(row: Any) -> str:
     return phrase
 
 
-def as_record(row: Row, class_names: dict[str, str] | None = None) -> Record:
-    """A row's values. Those without a header are YOLO's, or four numbers and perhaps an image and a label."""
+def as_record(row: Row) -> Record:
+    """A row's values. Those without a header are four numbers and perhaps an image and a label."""
     cells = row.values()
     if isinstance(cells, dict):
         return cells
     cells = [x for x in cells if x is not None and not is_missing(x)] if isinstance(cells, list) else [cells]
-    if yolo.is_label_line(cells):
-        return yolo.label_box(cells, class_names)
     named = {"image": cells.pop(0)} if cells and has_picture_suffix(cells[0]) else {}
     if len(cells) == 5 and (not is_number(cells[0]) or not is_number(cells[4])):
         named["label"] = cells.pop(0 if is_number(cells[4]) else 4)
@@ -80,16 +77,13 @@ def row_objects(record: Record) -> list[Record]:
 
 def _records_of_image(path: Path, image: str) -> list[tuple[str, Record]]:
     """The rows that name this image or none."""
-    if path.suffix.lower() == ".txt" and path.is_file() and not read_text(path).strip():
-        return []  # YOLO's file for a picture with nothing in it
-    rows, records = list(read_annotations(path)), []
-    classes = yolo.class_file(*path.absolute().parents[:3]) if rows and yolo.is_label_line(rows[0].content) else None
-    names = yolo.class_names(classes) if classes else None
-    for row in rows:
-        try:
-            records.append((row.where, as_record(row, names)))
-        except ValueError as error:
-            raise ValueError(f"{row.where}: {error}") from None
+    if yolo.is_label_file(path):
+        classes = yolo.class_file(*path.absolute().parents[:3])
+        return [(str(path), {"boxes": yolo.read_labels(path, yolo.class_names(classes) if classes else None)})]
+    records = []
+    for row in read_annotations(path):
+        with located(row.where):
+            records.append((row.where, as_record(row)))
     images = {str(record["image"]) for _, record in records if "image" in record}
     if images and not (records[0][1].get("paired") and path.stem == Path(image).stem):
         if unnamed := next((where for where, record in records if "image" not in record and len(images) > 1), None):
@@ -108,12 +102,10 @@ def read_box_file(path: str | Path, image: str, size: Size, box_format: str | No
     """The candidates of `image`, from a table or an annotation tool's export."""
     boxes, labels = [], []
     for where, record in _records_of_image(Path(path).expanduser(), image):
-        try:
+        with located(where):
             for found in row_objects(record):
                 boxes.append(to_xyxy(found, size, box_format))
                 labels.append(found["label"])
-        except ValueError as error:
-            raise ValueError(f"{where}: {error}") from None
     try:
         return Candidates(check_boxes(boxes, size), check_labels(labels, len(boxes)))
     except ValueError as error:

@@ -10,8 +10,8 @@ from pathlib import Path
 from ..processing.columns import Record, is_number
 from . import yolo
 from .box_files import as_record, row_objects
-from .image_names import PictureFinder
-from .tables import Row, read_text, resolve_image
+from .layouts import PictureFinder, label_file, pictures_in, split_places
+from .tables import Row, located, read_text, resolve_image
 from .tool_exports import read_annotations
 
 ABSENT_PER_PICTURE = 4
@@ -42,14 +42,16 @@ def _of_split(files: list[Path], folder: Path, split: str) -> list[Path]:
 
 def yolo_rows(classes: Path, split: str) -> Iterator[tuple[Path, Row]]:
     """The rows of the YOLO data set whose classes are listed in `classes`."""
-    places = yolo.split_places(classes, split)
+    places = split_places(classes, split)
     folder = classes.absolute().parents[classes.absolute().parent.name == "labels"]
-    pictures = [picture for place in places or [folder] for picture in yolo.pictures_in(place)]
+    pictures = [picture for place in places or [folder] for picture in pictures_in(place)]
     pictures = pictures if places else _of_split(pictures, folder, split)
     if not pictures:
         raise FileNotFoundError(f"{classes} has no pictures. They belong in images/, beside labels/.")
     names = yolo.class_names(classes)
-    return ((classes, Row(str(x), {"image": str(x), "boxes": list(yolo.picture_boxes(x, names))})) for x in pictures)
+    for picture in pictures:
+        boxes = yolo.read_labels(file, names) if (file := label_file(picture)) else []
+        yield classes, Row(str(picture), {"image": str(picture), "boxes": boxes})
 
 
 def folder_rows(folder: Path, split: str) -> Iterator[tuple[Path, Row]]:
@@ -76,7 +78,7 @@ def _class_name(found: Record) -> str:
 def _gather(rows: Iterable[tuple[Path, Row]]) -> dict[str, _Picture]:
     finder, pictures = PictureFinder(), dict[str, _Picture]()
     for file, row in rows:
-        try:
+        with located(row.where):
             record = as_record(row)
             if not isinstance(record.get("image"), str | int) and not record.get("paired"):
                 raise ValueError("The row has no image. It needs a path or URL in a column named image.")
@@ -90,8 +92,6 @@ def _gather(rows: Iterable[tuple[Path, Row]]) -> dict[str, _Picture]:
                 raise ValueError(f"{picture.name[1]} and {name} both lead to {image}. Put each where its path says.")
             for found in row_objects(record):
                 picture.instances[_class_name(found)].append(found)
-        except ValueError as error:
-            raise ValueError(f"{row.where}: {error}") from None
     return pictures
 
 

@@ -1,5 +1,6 @@
 """Rows from users' CSV, JSON, JSON Lines, Parquet and spreadsheet files."""
 
+import contextlib
 import csv
 import io
 import json
@@ -23,6 +24,15 @@ class Row(NamedTuple):
         if isinstance(self.content, ValueError):
             raise self.content
         return self.content
+
+
+@contextlib.contextmanager
+def located(where: str) -> Iterator[None]:
+    """Say where in a file a ValueError is from."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
 
 
 def read_text(path: Path) -> str:

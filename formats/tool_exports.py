@@ -41,6 +41,13 @@ def _turned(box: Sequence[float], pivot: Point, degrees: float) -> list[Point]:
     return [(round(corner.real, 6), round(corner.imag, 6)) for corner in corners]
 
 
+def _ellipse(centre: Point, radii: Point, degrees: float) -> list[Point]:
+    """Two corners of the upright box around a turned ellipse."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across, down = math.hypot(radii[0] * cos, radii[1] * sin), math.hypot(radii[0] * sin, radii[1] * cos)
+    return [(round(centre[0] + side * across, 6), round(centre[1] + side * down, 6)) for side in (-1, 1)]
+
+
 def _by_id(items: list[Record], kind: str) -> dict[str, Record]:
     found: dict[str, Record] = {}
     for item in items:
@@ -98,14 +105,14 @@ def _roboflow(content: Record) -> Iterator[Record]:
 def _label_studio_box(region: Record) -> Record:
     """Label Studio's numbers are percentages, and it turns a box about its top left corner."""
     width, height = region["original_width"] / 100, region["original_height"] / 100
-    points: list[Point]
+    label = next((x[0] for key, x in region.items() if key.endswith("labels") and x), None)
     if "points" in region:
-        points = [(x * width, y * height) for x, y in region["points"]]
-    else:
-        x, y = region["x"] * width, region["y"] * height
-        corners = [x, y, x + region["width"] * width, y + region["height"] * height]
-        points = _turned(corners, (x, y), region.get("rotation", 0))
-    return around(points, next((x[0] for key, x in region.items() if key.endswith("labels") and x), None))
+        return around([(x * width, y * height) for x, y in region["points"]], label)
+    x, y, degrees = region["x"] * width, region["y"] * height, region.get("rotation", 0)
+    if "radiusX" in region:  # x and y are the centre, though its manual says the corner
+        return around(_ellipse((x, y), (region["radiusX"] * width, region["radiusY"] * height), degrees), label)
+    corners = [x, y, x + region["width"] * width, y + region["height"] * height]
+    return around(_turned(corners, (x, y), degrees), label)
 
 
 def _label_studio(task: Record) -> Iterator[Record]:
@@ -122,7 +129,7 @@ def _label_studio(task: Record) -> Iterator[Record]:
         data, regions = task, [region for cell in cells.values() for region in cell]
         if not regions and "annotationid" not in task:
             return
-    regions = [x for x in regions if "points" in x or {"x", "height"} <= x.keys()]
+    regions = [x for x in regions if "points" in x or "radiusX" in x or {"x", "height"} <= x.keys()]
     # It serves files under paths of its own, and puts eight hexadecimal digits before an upload's name.
     name = re.sub(r"^.*/data/(upload/\d+/([\da-f]{8}-)?|local-files/\?d=)", "", data["image"])
     width, height = (regions[0]["original_width"], regions[0]["original_height"]) if regions else (None, None)
@@ -143,17 +150,16 @@ def _cvat_points(shape: ElementTree.Element) -> list[Point]:
     def numbers(*names: str) -> list[float]:
         return [parse_number(shape.attrib[name]) for name in names]
 
+    degrees = float(shape.get("rotation", 0))
     if shape.tag == "polygon":
         return [list(map(float, point.split(","))) for point in shape.attrib["points"].split(";")]
     if shape.tag == "ellipse":
-        x, y, across, down = numbers("cx", "cy", "rx", "ry")
-        box = [x - across, y - down, x + across, y + down]
-    elif shape.tag == "mask":
+        return _ellipse(numbers("cx", "cy"), numbers("rx", "ry"), degrees)
+    if shape.tag == "mask":
         x, y, across, down = numbers("left", "top", "width", "height")
-        box = [x, y, x + across, y + down]
-    else:
-        box = numbers("xtl", "ytl", "xbr", "ybr")
-    return _turned(box, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2), float(shape.get("rotation", 0)))
+        return [(x, y), (x + across, y + down)]
+    box = numbers("xtl", "ytl", "xbr", "ybr")
+    return _turned(box, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2), degrees)
 
 
 def _cvat(root: ElementTree.Element) -> Iterator[Record]:

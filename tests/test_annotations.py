@@ -128,7 +128,9 @@ def test_roboflows_predictions_are_centres(tmp_path):
         assert (boxes.tolist(), labels) == (BOXES, LABELS)
 
 
-TURNED = {"x": 30, "y": 20, "width": 15, "height": 50, "rotation": 90, "original_width": 200, "original_height": 100}
+QUARTER_TURN = {"rotation": 90, "original_width": 200, "original_height": 100}
+TURNED = {"x": 30, "y": 20, "width": 15, "height": 50, **QUARTER_TURN}
+ELLIPSE = {"x": 17.5, "y": 35, "radiusX": 7.5, "radiusY": 25, **QUARTER_TURN}
 CVAT = '<annotations><image name="a.jpg">{}<points points="1,1"/></image></annotations>'.format
 
 
@@ -138,6 +140,8 @@ CVAT = '<annotations><image name="a.jpg">{}<points points="1,1"/></image></annot
         ("a.txt", "0 0.05 0.2 0.3 0.3 0.2 0.5"),
         ("a.json", json.dumps({"imagePath": "a.jpg", "shapes": [{"label": "a", "points": [[60, 50], [10, 20]]}]})),
         ("a.json", json.dumps([{"image": "a.jpg", "label": [TURNED]}])),
+        ("a.json", json.dumps([{"image": "a.jpg", "label": [ELLIPSE]}])),
+        ("a.xml", CVAT('<mask left="10" top="20" width="50" height="30"/>')),
         ("a.xml", CVAT('<polygon points="10,20;60,30;40,50"/>')),
         ("a.xml", CVAT('<box xtl="20" ytl="10" xbr="50" ybr="60" rotation="90"/>')),
         ("a.xml", CVAT('<ellipse cx="35" cy="35" rx="25" ry="15"/>')),
@@ -146,6 +150,11 @@ CVAT = '<annotations><image name="a.jpg">{}<points points="1,1"/></image></annot
 def test_other_shapes_become_the_box_around_them(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     assert read_box_file(tmp_path / name, "a.jpg", SIZE).boxes.tolist() == BOXES[:1]
+
+
+def test_a_turned_circle_keeps_its_box(tmp_path):
+    (tmp_path / "a.xml").write_text(CVAT('<ellipse cx="35" cy="35" rx="15" ry="15" rotation="45"/>'))
+    assert read_box_file(tmp_path / "a.xml", "a.jpg", SIZE).boxes.tolist() == [[20, 20, 50, 50]]
 
 
 def test_a_voc_file_follows_a_picture_that_was_renamed_with_it(root):

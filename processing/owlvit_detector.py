@@ -5,9 +5,7 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 import torch
-from PIL import Image
 from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,7 +16,7 @@ from .detector import Detections, Detector, DetectorSettings
 from .images import LoadedImage
 from .name_table import NameTable
 from .partial_download import WEIGHTS, download_without
-from .patches import patch_grid
+from .patches import fit_to_grid, patch_grid
 
 if TYPE_CHECKING:
     from transformers import OwlViTConfig
@@ -96,10 +94,9 @@ class OwlViTDetector(Detector):
     def pixel_values(self, image: LoadedImage, settings: DetectorSettings) -> Tensor:
         vision = self.config.vision_config
         side = vision.image_size // vision.patch_size
-        columns, rows = patch_grid(image.size, settings.num_patches or side * side, side)
-        pixels = image.pixels.resize((columns * vision.patch_size, rows * vision.patch_size), Image.Resampling.BICUBIC)
+        grid = patch_grid(image.size, settings.num_patches or side * side, side)
         mean, std = (255 * torch.tensor(x)[:, None, None] for x in (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD))
-        return torch.from_numpy(np.array(pixels)).permute(2, 0, 1).contiguous().float().sub_(mean).div_(std)[None]
+        return fit_to_grid(image.pixels, grid, vision.patch_size, "bicubic").float().sub_(mean).div_(std)[None]
 
     def select(self, outputs: dict[str, Tensor], size: tuple[int, int], settings: DetectorSettings) -> Detections:
         embeds, corners = (

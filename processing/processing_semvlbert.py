@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 from transformers.utils import cached_file
@@ -22,7 +21,7 @@ from .images import LoadedImage, load_image, resize
 from .name_table import NAMES_FILE, NameTable
 from .normalization import normalize_speech
 from .offsets import neighbor_offsets
-from .patches import LEAST_PATCHES, patch_grid
+from .patches import LEAST_PATCHES, fit_to_grid, patch_grid
 from .phrases import Tokens, clean_text, tokenize
 from .ranking import rank
 from .scene_boxes import SceneBoxes
@@ -162,12 +161,12 @@ class SemanticVLBertProcessor(ProcessorMixin):
             return self.num_patches
         return max(LEAST_PATCHES, round(self.described_patch_share * self.num_patches))
 
-    def _resize(self, image: LoadedImage, described: bool) -> Image.Image:
+    def _resize(self, image: LoadedImage, described: bool) -> Tensor:
         side, patches = self.size_multiple, self.backbone_patches(described)
         if patches is None:
-            return resize(image, self.longest_edge, self.shortest_edge, side, side)
-        columns, rows = patch_grid(image.size, patches, patches)
-        return image.pixels.resize((columns * side, rows * side), Image.Resampling.BILINEAR)
+            pixels = resize(image, self.longest_edge, self.shortest_edge, side, side)
+            return torch.from_numpy(np.array(pixels)).permute(2, 0, 1)
+        return fit_to_grid(image.pixels, patch_grid(image.size, patches, patches), side, "bilinear")
 
     def encode_pixels(self, images: Sequence[LoadedImage], described: Sequence[bool] = ()) -> dict[str, Tensor]:
         """`pixel_values` (I, 3, H, W), RGB in 0..1, and the unpadded `pixel_sizes` (I, 2).
@@ -175,11 +174,8 @@ class SemanticVLBertProcessor(ProcessorMixin):
         `described` has each image's `SceneBoxes.described`. By default none is.
         """
         pairs = zip(images, described or [False] * len(images), strict=True)
-        arrays = [np.array(self._resize(*pair)) for pair in pairs]
-        return {
-            "pixel_values": pad([array.transpose(2, 0, 1) for array in arrays]) / 255,
-            "pixel_sizes": torch.tensor([array.shape[:2] for array in arrays]),
-        }
+        resized = [self._resize(*pair) for pair in pairs]
+        return {"pixel_values": pad(resized) / 255, "pixel_sizes": torch.tensor([x.shape[1:] for x in resized])}
 
     def tokenize(self, texts: Sequence[str], kind: str = "phrase") -> list[Tokens]:
         """Refuses a text past the limits, and a phrase with nothing that the model can read."""

@@ -110,6 +110,7 @@ def export_detector(processor: SemanticVLBertProcessor, folder: Path, int8: bool
     detector = copy.copy(processor.detector)  # with weights of its own, which go when the export is done
     if int8:
         quantize_tower(detector.model.vision_model, lambda image: detector.run(pixel_values(image)))
+        quantize_linears(detector.model)
     inputs = {"pixel_values": pixel_values(_sample(processor)[0])}
     export_graph(detector.model, detect, inputs, {"pixel_values": [2, 3]}, folder / DETECTOR, mapped)
 

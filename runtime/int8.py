@@ -80,9 +80,9 @@ class HalfEmbedding(nn.Module):
 
 
 def quantize_linears(module: nn.Module) -> None:
-    """Replace every linear layer. Steps are per token, so one input's result does not depend on its batch."""
+    """Replace each wide linear layer. Steps are per token, so one input's result does not depend on its batch."""
     for name, layer in list(module.named_modules()):
-        if isinstance(layer, nn.Linear):
+        if isinstance(layer, nn.Linear) and layer.out_features > 4:  # a box's four numbers stay exact
             module.set_submodule(name, TokenInt8Linear(layer.weight.detach(), layer.bias.detach(), after_gelu=False))
 
 

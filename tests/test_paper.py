@@ -105,6 +105,12 @@ def test_pretraining_reports_or_skips_dead_images(captions, detector, tmp_path, 
     assert pretrain(tmp_path / "b", captions, detector, f"{options} --missing_images skip").state.global_step == 6
 
 
+@pytest.mark.parametrize("streaming", ["", "--streaming"])
+def test_pretraining_runs_with_a_loader_worker(captions, detector, tmp_path, streaming):
+    options = f"--max_steps 2 --per_device_train_batch_size 4 --dataloader_num_workers 1 {streaming}"
+    assert pretrain(tmp_path / "out", captions, detector, options).state.global_step == 2
+
+
 def test_each_pass_over_a_stream_takes_an_images_next_caption(captions, detector, tmp_path, monkeypatch):
     rows = [{"image": f"{index}.png", "caption": ["first", "second", "third"]} for index in range(4)]
     captions.write_text("\n".join(map(json.dumps, rows)))

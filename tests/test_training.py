@@ -72,6 +72,15 @@ def train_in_two_processes(*arguments, data_dir):
     python(*launch, ROOT / "train_hf.py", *flags(*arguments, data_dir=data_dir))
 
 
+def test_loader_workers_change_nothing(data_dir, tmp_path, open_checkpoint):
+    options = "--do_train --do_eval --boxes both --max_steps 3 --per_device_train_batch_size 4 --model_name_or_path"
+    train(tmp_path / "alone", options, open_checkpoint, data_dir=data_dir)
+    with_worker = flags(tmp_path / "worker", options, open_checkpoint, "--dataloader_num_workers 1", data_dir=data_dir)
+    python(ROOT / "train_hf.py", *with_worker)
+    assert same_weights(tmp_path / "alone", tmp_path / "worker", 1e-5)
+    assert not same_weights(tmp_path / "alone", open_checkpoint, 1e-5)
+
+
 def test_two_processes_train_as_one(data_dir, tmp_path):
     options = [*STEADY, "--do_eval --max_steps 12 --per_device_eval_batch_size 2 --save_steps 6"]
     train_in_two_processes(tmp_path / "two", *options, "--per_device_train_batch_size 2", data_dir=data_dir)

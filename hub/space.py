@@ -88,7 +88,7 @@ def publish_space(checkpoint: str | Path, repo_id: str, license: str = "apache-2
             title="Semantic VL-BERT",
             sdk="gradio",
             sdk_version=importlib.metadata.version("gradio"),
-            python_version="3.11",
+            python_version="3.14",
             app_file="app.py",
             license=license_id(license),
         )

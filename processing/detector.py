@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,6 @@ from .images import LoadedImage
 from .name_table import NameTable
 
 _LOADING = threading.RLock()
-T = TypeVar("T")
 
 
 class DetectorSettings(NamedTuple):
@@ -49,7 +48,7 @@ class Detector:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_loaded": {}}
 
-    def _load(self, part: str, load: Callable[[], T]) -> T:
+    def _load[T](self, part: str, load: Callable[[], T]) -> T:
         with _LOADING:
             if part not in self._loaded:
                 verbosity = logging.get_verbosity()

@@ -124,8 +124,8 @@ def _examples(tower: str, sightings: Sequence[Sighting], box_embeds: ImageCache)
                 units = F.normalize(seen.weights, dim=-1)
                 likeness = (units @ units[ious.argmax(0)].T).amax(1)
                 apart &= (likeness < likeness.quantile(0.8)).numpy()
-        right.append([values[fitting] for values in seen])
-        wrong.append([values[apart] for values in seen])
+        right.append([values[torch.from_numpy(fitting)] for values in seen])
+        wrong.append([values[torch.from_numpy(apart)] for values in seen])
     return _Boxes(*map(torch.cat, zip(*right, strict=True))), _Boxes(*map(torch.cat, zip(*wrong, strict=True)))
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..base_model import SemanticVLBertPreTrainedModel
 from ..configuration_semvlbert import SemanticVLBertConfig
@@ -11,8 +11,6 @@ from ..hub.loading import load_checkpoint
 from ..hub.presets import processor_from_preset
 from ..processing import SemanticVLBertProcessor
 from .arguments import ModelArguments
-
-Model = TypeVar("Model", bound=SemanticVLBertPreTrainedModel)
 
 
 def _overrides(text: str, flag: str) -> dict[str, Any]:
@@ -70,7 +68,7 @@ def _warm_start(model: SemanticVLBertPreTrainedModel, checkpoint: str) -> None:
     model.load_state_dict({name: x for name, x in theirs.items() if trained.get(name) == x.shape}, strict=False)
 
 
-def load_model(
+def load_model[Model: SemanticVLBertPreTrainedModel](
     model_class: type[Model],
     config: SemanticVLBertConfig,
     processor: SemanticVLBertProcessor,

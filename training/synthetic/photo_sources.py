@@ -5,7 +5,6 @@ import itertools
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,11 +15,10 @@ from .absent_phrases import without_targets
 from .lexicon import COLORS, look_alikes
 from .object_phrases import Layout, is_narrow, name_phrase, with_extreme
 
-T = TypeVar("T")
 _ONSETS = [*"bdfgjklmnprstvwz", "bl", "gr", "sn", "fl", "kr", "th", "sh"]
 
 
-def _evened(items: Sequence[T], keys: Sequence[object], power: float, rng: random.Random) -> Iterator[T]:
+def _evened[T](items: Sequence[T], keys: Sequence[object], power: float, rng: random.Random) -> Iterator[T]:
     """Items for ever, with those of a common key drawn less often."""
     if not items:
         raise ValueError("The photographs have nothing to make one of the kinds of synthetic phrase from.")

@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/semvlbert demo
 
+# The Hub client overflows on a timeout of over 24 days, which an environment may set to mean none.
 test: $(VENV)/.dev
-	$(BIN)/pytest -q
+	HF_HUB_ETAG_TIMEOUT=600 $(BIN)/pytest -q
 
 # mypy cannot follow setuptools' package-dir, so it reads a copy in the installed layout.
 lint: $(VENV)/.dev

@@ -36,8 +36,8 @@ class SemanticVLBertConfig(PreTrainedConfig):
         num_neighbors, offset_scale: Eq. 4's j (0 for none), and its divisor: `"image"` or `"neighbor"`.
         attributes, attribute_loss_weight: Eq. 5's classes and its lambda (0 for no attribute head).
         grounding_loss_weight, listwise_loss_weight: Weights of eq. 6's binary loss and of a softmax over boxes.
-        absent_loss_weight: How many times the binary loss counts for a phrase that fits no box. More makes scores
-            stricter where the model is unsure that the thing is there at all.
+        logit_offset: Added to the answers' logits, and not to those of the loss. Below 0, it allows for phrases that
+            name nothing more often than those of training did.
         use_labels: Read a free-text label for each box.
         use_geometry_bias: Bias attention by each pair of boxes' geometry, and embed each box's rank in the layout.
         num_roles: How many roles words take in passing their matches to the boxes; 0 for a closed vocabulary.
@@ -94,7 +94,7 @@ class SemanticVLBertConfig(PreTrainedConfig):
     use_geometry_bias: bool = True
     grounding_loss_weight: float = 4.0
     listwise_loss_weight: float = 1.0
-    absent_loss_weight: float = 1.0
+    logit_offset: float = 0.0
     num_region_classes: int = 0
 
     num_roles: int = 0

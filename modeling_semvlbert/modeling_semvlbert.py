@@ -88,9 +88,10 @@ class SemanticVLBertForGrounding(SemanticVLBertPreTrainedModel):
         return _Scores(logits.masked_fill(~mask, MASKED), states, stream, shortlist)
 
     def _answer_logits(self, scores: _Scores) -> Tensor:
+        logits = torch.where(scores.logits == MASKED, MASKED, scores.logits + self.config.logit_offset)
         if (shortlist := scores.shortlist) is None:
-            return scores.logits
-        return shortlist.spread(shortlist.without_duplicates(scores.logits, self.config.answer_nms_iou), MASKED)
+            return logits
+        return shortlist.spread(shortlist.without_duplicates(logits, self.config.answer_nms_iou), MASKED)
 
     def _attribute_logits(self, scores: _Scores) -> Tensor | None:
         if self.attribute_head is None:
@@ -119,8 +120,7 @@ class SemanticVLBertForGrounding(SemanticVLBertPreTrainedModel):
             labels = labels.gather(1, shortlist.kept)
         judged = (scores.logits > MASKED) & (labels >= 0)
         logits, positives = scores.logits.masked_fill(~judged, MASKED), (labels > POSITIVE_IOU) & judged
-        weights = config.grounding_loss_weight * torch.where(positives.any(1), 1.0, config.absent_loss_weight)
-        losses = losses + weights * grounding_loss(logits, positives, judged)
+        losses = losses + config.grounding_loss_weight * grounding_loss(logits, positives, judged)
         if config.listwise_loss_weight:
             losses = losses + config.listwise_loss_weight * listwise_loss(logits, positives)
         if self.attribute_head is not None and attribute_labels is not None:

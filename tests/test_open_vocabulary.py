@@ -121,14 +121,14 @@ def test_the_backbone_sees_fewer_patches_only_where_titles_or_the_detector_descr
     assert patches() == patches(BOXES, ["mug", "hat", "cat"]) == 30
 
 
-def test_the_absent_weight_scales_only_phrases_that_fit_no_box(open_model, open_processor):
-    def loss(weight, labels):
-        model = copy.deepcopy(open_model)
-        model.config.absent_loss_weight = weight
-        return model(**open_processor(picture(), "the mug", BOXES), labels=torch.tensor([labels])).loss.item()
-
-    assert loss(3.0, [0, 0, 0]) == pytest.approx(3 * loss(1.0, [0, 0, 0])) and loss(1.0, [0, 0, 0]) > 0
-    assert loss(3.0, [0, 1, 0]) == loss(1.0, [0, 1, 0])
+def test_the_offset_moves_the_answers_and_neither_the_loss_nor_what_is_masked(open_model, open_processor):
+    model, inputs = copy.deepcopy(open_model), open_processor(picture(), "the mug")
+    labels = torch.ones_like(inputs["box_mask"]).float()
+    before = model(**inputs, labels=labels)
+    model.config.logit_offset -= 2
+    after, answers = model(**inputs, labels=labels), before.logits > -1e4
+    torch.testing.assert_close(after.logits, before.logits - 2 * answers, atol=1e-5, rtol=0)
+    assert after.loss == before.loss and answers.any() and not answers.all()
 
 
 def test_a_word_reaches_the_boxes_through_the_name_table(open_model, open_processor):

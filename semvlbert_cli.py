@@ -17,7 +17,7 @@ EXTRAS = {
     "onnxscript": "onnx",
 }
 BOX_FORMATS = ["xyxy", "xywh", "cxcywh", "normalized_xyxy", "normalized_xywh", "normalized_cxcywh"]
-LABEL_THRESHOLD = 0.4
+LABEL_THRESHOLD = 0.17
 
 
 def _positive(text: str) -> int:

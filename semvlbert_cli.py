@@ -1,6 +1,7 @@
 """The `semvlbert` command's flags. It stands outside the package so that --help does not import PyTorch."""
 
 import argparse
+import atexit
 import contextlib
 import gc
 import io
@@ -119,11 +120,10 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: list[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+def _run(args: argparse.Namespace, whole_process: bool) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
-    if argv is None:  # the whole process is ours. Collecting while PyTorch is imported takes a third of the start-up
+    if whole_process:  # collecting while PyTorch is imported takes a third of the start-up
         gc.disable()
     try:
         from PIL.Image import DecompressionBombWarning
@@ -131,7 +131,7 @@ def main(argv: list[str] | None = None) -> int:
 
         from semvlbert.apps import commands
 
-        if argv is None:
+        if whole_process:
             gc.freeze()
             gc.enable()
         warnings.simplefilter("ignore", DecompressionBombWarning)  # we have a limit of our own
@@ -151,6 +151,21 @@ def main(argv: list[str] | None = None) -> int:
         print(f"semvlbert: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+def main(argv: list[str] | None = None) -> int:
+    args, status = build_parser().parse_args(argv), 1
+
+    def leave() -> None:
+        """Taking PyTorch's objects apart is slow, and triton reports the frozen ones as leaks."""
+        with contextlib.suppress(BrokenPipeError):
+            sys.stdout.flush()
+        os._exit(status)
+
+    if argv is None:
+        atexit.register(leave)  # before the libraries' handlers, so it runs after them
+    status = _run(args, whole_process=argv is None)
+    return status
 
 
 if __name__ == "__main__":

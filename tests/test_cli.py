@@ -42,6 +42,7 @@ def test_json_is_alone_on_standard_output(checkpoint, pipe):
     assert json.loads(result.stdout) == pipe(
         "photo.png", ["big red mug, left", "a"], boxes=BOXES, labels=LABELS, top_k=2
     )
+    assert "leaked" not in result.stderr
     assert (
         "color:red, size:big, relative_location:left" in result.stderr
         and Image.open("answer.png").width > 640 + 3 * 100

@@ -36,8 +36,6 @@ class SemanticVLBertConfig(PreTrainedConfig):
         num_neighbors, offset_scale: Eq. 4's j (0 for none), and its divisor: `"image"` or `"neighbor"`.
         attributes, attribute_loss_weight: Eq. 5's classes and its lambda (0 for no attribute head).
         grounding_loss_weight, listwise_loss_weight: Weights of eq. 6's binary loss and of a softmax over boxes.
-        logit_offset: Added to the answers' logits, and not to those of the loss. Below 0, it allows for phrases that
-            name nothing more often than those of training did.
         use_labels: Read a free-text label for each box.
         use_geometry_bias: Bias attention by each pair of boxes' geometry, and embed each box's rank in the layout.
         num_roles: How many roles words take in passing their matches to the boxes; 0 for a closed vocabulary.
@@ -46,6 +44,8 @@ class SemanticVLBertConfig(PreTrainedConfig):
         num_label_layers: Depth of the frozen text model that reads labels in order.
         word_feature_size, tag_feature_size: Sizes of the processor's `word_features` and `tag_features`.
         answer_nms_iou: A detected box that overlaps a better answer by more than this is no answer of its own.
+        logit_offsets: Added to the answers' logits, and not to the loss's, where the boxes are given without labels,
+            given with labels, or detected. Below 0, they allow for more phrases that name nothing than in training.
         num_region_classes: Size of the masked-region head. Pre-training only.
     """
 
@@ -94,7 +94,6 @@ class SemanticVLBertConfig(PreTrainedConfig):
     use_geometry_bias: bool = True
     grounding_loss_weight: float = 4.0
     listwise_loss_weight: float = 1.0
-    logit_offset: float = 0.0
     num_region_classes: int = 0
 
     num_roles: int = 0
@@ -104,6 +103,7 @@ class SemanticVLBertConfig(PreTrainedConfig):
     word_feature_size: int = 25
     tag_feature_size: int = 17
     answer_nms_iou: float = 0.5
+    logit_offsets: Any = (0.0, 0.0, 0.0)
 
     def __post_init__(self, **kwargs: Any) -> None:
         self._check()
@@ -114,7 +114,7 @@ class SemanticVLBertConfig(PreTrainedConfig):
             self.vision_config = backbone_class(self.backbone).vision_config(self.vision_config)
         # Lists, so that a config equals itself after a trip through JSON.
         self.image_mean, self.image_std = list(self.image_mean), list(self.image_std)
-        self.attributes = list(self.attributes)
+        self.attributes, self.logit_offsets = list(self.attributes), list(self.logit_offsets)
         kwargs["custom_pipelines"] = copy.deepcopy(PIPELINES)
         super().__post_init__(**kwargs)
 

@@ -88,9 +88,9 @@ class SemanticVLBertForGrounding(SemanticVLBertPreTrainedModel):
         return _Scores(logits.masked_fill(~mask, MASKED), states, stream, shortlist)
 
     def _answer_logits(self, scores: _Scores) -> Tensor:
-        logits = torch.where(scores.logits == MASKED, MASKED, scores.logits + self.config.logit_offset)
         if (shortlist := scores.shortlist) is None:
-            return logits
+            return scores.logits
+        logits = shortlist.with_offset(scores.logits, *self.config.logit_offsets)
         return shortlist.spread(shortlist.without_duplicates(logits, self.config.answer_nms_iou), MASKED)
 
     def _attribute_logits(self, scores: _Scores) -> Tensor | None:

@@ -40,6 +40,14 @@ class Shortlist(NamedTuple):
         index = self.kept.reshape(*self.kept.shape, *[1] * (values.ndim - 2)).expand_as(values)
         return values.new_full((*self.scores.shape, *values.shape[2:]), fill).scatter(1, index, values)
 
+    def with_offset(self, logits: Tensor, given: float, labelled: float, detected: float) -> Tensor:
+        """Move all of a phrase's `logits` (P, S) by the number for its image's kind of box."""
+        found, tags = self.regions.detector_embeds, self.regions.tag_embeds
+        assert found is not None and tags is not None
+        offsets = torch.where(tags.flatten(1).abs().amax(1) > 0, labelled, given)
+        offsets = torch.where(found[..., -3].amax(1) > 0, detected, offsets)
+        return logits + offsets[:, None] * self.regions.mask
+
     def without_duplicates(self, logits: Tensor, iou: float) -> Tensor:
         """Mask each detected box that overlaps a better one by more than `iou`. `logits` is (P, S)."""
         assert self.regions.layout is not None and self.regions.detector_embeds is not None

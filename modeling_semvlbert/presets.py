@@ -50,7 +50,7 @@ _OPEN = Preset(
         "num_label_layers": 6,
         "num_classes": 1240,
         "grounding_loss_weight": 8.0,
-        "logit_offset": -1.2,
+        "logit_offsets": (-0.6, -1.0, -1.2),
     },
     {
         "num_patches": 240,

@@ -121,14 +121,15 @@ def test_the_backbone_sees_fewer_patches_only_where_titles_or_the_detector_descr
     assert patches() == patches(BOXES, ["mug", "hat", "cat"]) == 30
 
 
-def test_the_offset_moves_the_answers_and_neither_the_loss_nor_what_is_masked(open_model, open_processor):
-    model, inputs = copy.deepcopy(open_model), open_processor(picture(), "the mug")
-    labels = torch.ones_like(inputs["box_mask"]).float()
+def test_each_kind_of_box_has_an_offset_that_moves_neither_the_loss_nor_what_is_masked(open_model, open_processor):
+    inputs = open_processor([picture()] * 3, "the mug", [BOXES, BOXES, None], [None, LABELS, None])
+    model, labels = copy.deepcopy(open_model), inputs["box_mask"].float()
+    model.config.logit_offsets = [0.0, 0.0, 0.0]
     before = model(**inputs, labels=labels)
-    model.config.logit_offset -= 2
+    model.config.logit_offsets = [-1.0, -2.0, -3.0]
     after, answers = model(**inputs, labels=labels), before.logits > -1e4
-    torch.testing.assert_close(after.logits, before.logits - 2 * answers, atol=1e-5, rtol=0)
-    assert after.loss == before.loss and answers.any() and not answers.all()
+    torch.testing.assert_close(before.logits - after.logits, torch.tensor([[1.0], [2], [3]]) * answers)
+    assert after.loss == before.loss and answers.any(1).all() and not answers.all()
 
 
 def test_a_word_reaches_the_boxes_through_the_name_table(open_model, open_processor):

@@ -13,6 +13,7 @@ from ..processing.detector import Detector
 from ..regions import Regions
 
 ATTENTION = "semvlbert_bfloat16"
+QUICK_GELU = 1.702
 
 
 def _attend(_: nn.Module, query: Tensor, key: Tensor, value: Tensor, *mask: None, scaling: float, **__: Any) -> Any:
@@ -23,8 +24,18 @@ def _attend(_: nn.Module, query: Tensor, key: Tensor, value: Tensor, *mask: None
 AttentionInterface.register(ATTENTION, _attend)
 
 
-def _use_plain_attention(tower: Any) -> None:
+def _speed_up(tower: Any) -> None:
+    """Swap in what is equal in bfloat16 and takes fewer passes over memory."""
     tower.encoder.config._attn_implementation = ATTENTION
+    for mlp in (layer.mlp for layer in tower.encoder.layers):
+        if mlp.config.hidden_act == "gelu_pytorch_tanh":
+            mlp.activation_fn = nn.GELU()
+        elif mlp.config.hidden_act == "quick_gelu":  # x sigmoid(kx) is silu(kx) / k
+            mlp.activation_fn = nn.SiLU(inplace=True)
+            mlp.fc1.weight.data, mlp.fc1.bias.data = QUICK_GELU * mlp.fc1.weight, QUICK_GELU * mlp.fc1.bias
+            mlp.fc2.weight.data = mlp.fc2.weight / QUICK_GELU
+        for linear in (mlp.fc1, mlp.fc2):  # oneDNN rearranges weights at each call, and this order costs it least
+            linear.weight.data = linear.weight.bfloat16().T.contiguous().T
 
 
 class Bfloat16TowersPipeline(VisualGroundingPipeline):
@@ -37,17 +48,17 @@ class Bfloat16TowersPipeline(VisualGroundingPipeline):
         backbone = self.model.region_encoder.backbone
         cast = {id(x): nn.Parameter(x.detach().bfloat16(), requires_grad=False) for x in backbone.parameters()}
         self._backbone = copy.deepcopy(backbone, cast)  # with no float32 copy on the way
-        _use_plain_attention(self._backbone.model)
+        _speed_up(self._backbone.model)
         self._detector: tuple[Detector, Detector] | None = None  # the processor's, and ours
 
     def run_detector(self, pixel_values: Tensor) -> dict[str, Tensor]:
         if not (detector := self.processor.detector).lower_precision:
             return super().run_detector(pixel_values)
         if self._detector is None or self._detector[0] is not detector:
-            self._detector = detector, copy.copy(detector)  # a copy loads its own weights
-        own = self._detector[1]
-        _use_plain_attention(own.model.vision_model)
-        return own.run(pixel_values, "cpu", torch.bfloat16)
+            own = copy.copy(detector)  # a copy loads its own weights
+            _speed_up(own.model.vision_model)
+            self._detector = detector, own
+        return self._detector[1].run(pixel_values, "cpu", torch.bfloat16)
 
     def run_encoder(self, inputs: dict[str, Tensor]) -> Regions:
         maps = self._backbone(inputs["pixel_values"])

@@ -130,13 +130,14 @@ def _score(model: SemanticVLBertForGrounding, **inputs: Tensor) -> dict[str, Ten
 
 
 def _quantize(model: SemanticVLBertForGrounding, processor: SemanticVLBertProcessor) -> None:
-    """Only what is frozen and large. The trained layers stay in float32."""
+    """Only what is large. The small trained layers stay in float32."""
     backbone = model.region_encoder.backbone
     quantize_tower(
         backbone.model, lambda x: backbone(processor.encode_pixels([processor.load_image(x)])["pixel_values"])
     )
     quantize_linears(backbone.model.head.mlp)
     quantize_linears(model.get_submodule("open_vocabulary.label_reader"))
+    quantize_linears(model.transformer.bert.encoder)  # a phrase's time goes in reading these weights
     model.set_input_embeddings(HalfEmbedding(model.get_input_embeddings()))
 
 

@@ -89,7 +89,7 @@ def batch(args: Namespace) -> None:
 def label(args: Namespace) -> None:
     from .labelling import label_folder
 
-    options = args.backend, args.dtype, args.num_patches
+    options = {key: getattr(args, key) for key in ("revision", "backend", "dtype", "num_patches")}
     label_folder(lambda: _pipeline(args), options, args.folder, args.phrases, args.threshold, args.out, args.format)
 
 

@@ -12,9 +12,10 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from ..formats.annotations import LabelledPicture, write_annotations
-from ..formats.files import digest, weights_digest
+from ..formats.files import digest
 from ..pipeline_semvlbert import VisualGroundingPipeline
 from ..processing.images import has_picture_suffix
+from ..runtime.export_cache import local_folder
 from .outputs import Output, cache_note, own_fingerprint
 from .reporting import printable
 
@@ -69,7 +70,7 @@ def _label_pictures(
     phrases: list[str],
     threshold: float,
     progress: Path,
-    options: object,
+    options: dict[str, Any],
 ) -> list[LabelledPicture]:
     """The pictures that can be read. The others are named on standard error.
 
@@ -77,7 +78,10 @@ def _label_pictures(
     was made. One that is there already is not worked out again.
     """
     pipe.processor.encode_text(phrases)  # a bad phrase is no picture's fault
-    weights = weights_digest(pipe.model), pipe.model.config.to_json_string(), pipe.precision
+    # Hashing the weights would bring them all into memory, which the ONNX backend otherwise avoids.
+    files = local_folder(pipe.model.name_or_path, {"revision": options["revision"]}).glob("*.safetensors")
+    stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files)]
+    weights = stamps, pipe.model.config.to_json_string(), pipe.precision
     model = version("semvlbert"), weights, pipe.processor.to_json_string(), options
     job, done, pictures = digest(repr((model, phrases, threshold)).encode()), _read_progress(progress), []
     with progress.open("a", encoding="ascii") as file:
@@ -96,7 +100,7 @@ def _label_pictures(
 
 def label_folder(
     load_pipeline: Callable[[], VisualGroundingPipeline],
-    options: object,
+    options: dict[str, Any],
     folder: str,
     phrases: Sequence[str],
     threshold: float,

@@ -34,9 +34,8 @@ def _speed_up(tower: Any) -> None:
             mlp.activation_fn = nn.SiLU(inplace=True)
             mlp.fc1.weight.data, mlp.fc1.bias.data = QUICK_GELU * mlp.fc1.weight, QUICK_GELU * mlp.fc1.bias
             mlp.fc2.weight.data = mlp.fc2.weight / QUICK_GELU
-    for part in tower.encoder.modules():
-        if isinstance(part, nn.Linear):  # oneDNN rearranges weights at each call, and this order costs it least
-            part.weight.data = part.weight.bfloat16().T.contiguous().T
+        for linear in (mlp.fc1, mlp.fc2):  # oneDNN rearranges weights at each call, and this order costs it least
+            linear.weight.data = linear.weight.bfloat16().T.contiguous().T
 
 
 class Bfloat16TowersPipeline(VisualGroundingPipeline):

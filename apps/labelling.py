@@ -79,7 +79,7 @@ def _label_pictures(
     """
     pipe.processor.encode_text(phrases)  # a bad phrase is no picture's fault
     # Hashing the weights would bring them all into memory, which the ONNX backend otherwise avoids.
-    files = local_folder(pipe.model.name_or_path, {"revision": options["revision"]}).glob("*.safetensors")
+    files = local_folder(str(pipe.model.name_or_path), {"revision": options["revision"]}).glob("*.safetensors")
     stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files)]
     weights = stamps, pipe.model.config.to_json_string(), pipe.precision
     model = version("semvlbert"), weights, pipe.processor.to_json_string(), options

@@ -51,6 +51,9 @@ class Bfloat16TowersPipeline(VisualGroundingPipeline):
         _speed_up(self._backbone.model)
         self._detector: tuple[Detector, Detector] | None = None  # the processor's, and ours
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_detector": None}  # a pickled detector would load its weights unchanged
+
     def run_detector(self, pixel_values: Tensor) -> dict[str, Tensor]:
         if not (detector := self.processor.detector).lower_precision:
             return super().run_detector(pixel_values)

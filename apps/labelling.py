@@ -15,7 +15,7 @@ from ..formats.annotations import LabelledPicture, write_annotations
 from ..formats.files import digest
 from ..pipeline_semvlbert import VisualGroundingPipeline
 from ..processing.images import has_picture_suffix
-from ..runtime.export_cache import local_folder
+from ..runtime.export_cache import weights_key
 from .outputs import Output, cache_note, own_fingerprint
 from .reporting import printable
 
@@ -78,10 +78,9 @@ def _label_pictures(
     was made. One that is there already is not worked out again.
     """
     pipe.processor.encode_text(phrases)  # a bad phrase is no picture's fault
-    # Hashing the weights would bring them all into memory, which the ONNX backend otherwise avoids.
-    files = local_folder(str(pipe.model.name_or_path), {"revision": options["revision"]}).glob("*.safetensors")
-    stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files)]
-    weights = stamps, pipe.model.config.to_json_string(), pipe.precision
+    source = str(pipe.model.name_or_path)
+    files = weights_key(source, {"revision": options["revision"]}, cache_note(Path(source).resolve(), "weights"))
+    weights = files, pipe.model.config.to_json_string(), pipe.precision
     model = version("semvlbert"), weights, pipe.processor.to_json_string(), options
     job, done, pictures = digest(repr((model, phrases, threshold)).encode()), _read_progress(progress), []
     with progress.open("a", encoding="ascii") as file:

@@ -52,7 +52,7 @@ class Bfloat16TowersPipeline(VisualGroundingPipeline):
         self._detector: tuple[Detector, Detector] | None = None  # the processor's, and ours
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_detector": None}  # a pickled detector would load its weights unchanged
+        return self.__dict__ | {"_detector": None}  # an unpickled one would reload, and miss `_speed_up`
 
     def run_detector(self, pixel_values: Tensor) -> dict[str, Tensor]:
         if not (detector := self.processor.detector).lower_precision:

@@ -40,6 +40,11 @@ def _files_digest(folder: Path, note: Path) -> list[str]:
     return digests
 
 
+def weights_key(source: str, hub: dict[str, Any], note: Path) -> list[str]:
+    """Tells a checkpoint's weights from others without loading them: a folder's content, or a Hub id's commit."""
+    return _files_digest(Path(source), note) if os.path.isdir(source) else [local_folder(source, hub).name]
+
+
 def _remove_old(home: Path, kind: str, key: str) -> None:
     stale = [x for x in home.iterdir() if x.is_dir() and not x.name.startswith(".") and not x.name.endswith(key)]
     with contextlib.suppress(FileNotFoundError):  # another process is at it too
@@ -53,11 +58,10 @@ def cached_export(kind: str, source: str, hub: dict[str, Any], variant: str, wri
 
     A new export removes those of the source's older weights, and of the sources that were used longest ago.
     """
-    local = os.path.isdir(source)
-    name = os.path.realpath(source) if local else f"{source}@{hub.get('revision')}"
+    name = os.path.realpath(source) if os.path.isdir(source) else f"{source}@{hub.get('revision')}"
     root = cached_assets_path("semvlbert", "onnx", assets_dir=hub.get("cache_dir"))
     home = root / f"{kind}-{digest(os.fsencode(name))}"
-    weights = _files_digest(Path(source), home / "source.json") if local else [local_folder(source, hub).name]
+    weights = weights_key(source, hub, home / "source.json")
     exporter = digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("export.py", "int8.py")))
     key = digest(json.dumps([weights, code_digest(), exporter]).encode())
     if not (folder := home / f"{variant}-{key}").exists():

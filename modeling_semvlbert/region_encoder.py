@@ -77,10 +77,13 @@ class RegionEncoder(nn.Module):
             return self.appearance_projection.weight.new_zeros(0, 1, 1, self.backbone.channels)
         if pixel_values.shape[0] == 1:
             return self.backbone(pixel_values)
-        sizes = pixel_sizes.tolist()
-        maps = [self.backbone(x[None, :, :h, :w]) for x, (h, w) in zip(pixel_values, sizes, strict=True)]
-        height, width = (max(x.shape[axis] for x in maps) for axis in (1, 2))
-        return torch.cat([F.pad(x, (0, 0, 0, width - x.shape[2], 0, height - x.shape[1])) for x in maps])
+        sizes, maps = list(map(tuple, pixel_sizes.tolist())), dict[int, Tensor]()
+        for h, w in dict.fromkeys(sizes):  # those of one size together, since a GPU waits on many small calls
+            rows = [row for row, size in enumerate(sizes) if size == (h, w)]
+            maps.update(zip(rows, self.backbone(torch.stack([pixel_values[x, :, :h, :w] for x in rows])), strict=True))
+        height, width = (max(x.shape[axis] for x in maps.values()) for axis in (0, 1))
+        padded = (F.pad(x, (0, 0, 0, width - x.shape[1], 0, height - x.shape[0])) for _, x in sorted(maps.items()))
+        return torch.stack(list(padded))
 
     def project(self, maps: Tensor) -> Tensor:
         """Fewer channels, which makes the grids of a hundred boxes cheap. Colours pass as they are."""

@@ -13,6 +13,7 @@ from ..processing.columns import SPELLINGS, canonical, plain_name
 from ..processing.images import find_path, is_url
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_OTHER_SCRIPT = re.compile(r"([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{2,9}")  # as no western word has; "€€€" is fine
 Line = tuple[str, list[str] | ValueError]  # where it is, and its cells or why it has none
 
 
@@ -40,7 +41,11 @@ def read_text(path: Path) -> str:
 
     # In this order, after a byte order mark. Detectors take a short file for Baltic, or for Windows' when it is UTF-8.
     data = path.read_bytes() or b"\n"  # it logs a warning about an empty file, and YOLO has many
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = found.unicode_markup or "", str(found.original_encoding)
+    if not encoding.startswith("utf") and (encoding != "windows-1252" or _OTHER_SCRIPT.search(text)):
+        raise ValueError(f"{path} is in a code page that it does not name. Save it as UTF-8.")
+    return text
 
 
 def _known_columns(cells: list[str]) -> int:

@@ -343,3 +343,23 @@ def test_images_of_a_data_sets_test_split_leave_training(folder, checkpoint, cap
         folder / "repo",
     )
     assert len(trainer.train_dataset) == 1 and "Dropped 1 training images" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("label", "code_page"),
+    [("Чай", "cp1251"), ("Καφές", "cp1253"), ("绿茶", "gbk"), ("お茶", "cp932"), ("写真", "cp932"), ("녹차", "cp949")],
+)
+def test_another_scripts_code_page_is_refused_and_its_utf8_is_read(tmp_path, label, code_page):
+    path, text = tmp_path / "a.csv", CSV.replace("Café, noir", label)
+    path.write_bytes(text.encode(code_page))
+    with pytest.raises(ValueError, match="code page.*Save it as UTF-8"):
+        read_box_file(path, "photo.jpg", (200, 100))
+    for encoding in ("utf-8", "utf-16"):
+        path.write_bytes(text.encode(encoding))
+        assert read_box_file(path, "photo.jpg", (200, 100)).labels[0] == label
+
+
+@pytest.mark.parametrize("label", ["Größe", "Bistro €€€", "«\xa0Été\xa0» à 10\xa0€", "Tea – “Rosé”", "Conceição"])
+def test_western_text_in_its_code_page_is_read(tmp_path, label):
+    (tmp_path / "a.csv").write_bytes(CSV.replace("Café, noir", label).encode("cp1252"))
+    assert read_box_file(tmp_path / "a.csv", "photo.jpg", (200, 100)).labels[0] == label

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 from tqdm.auto import tqdm
+from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from ..formats.files import build_once
 from ..modeling_semvlbert import SemanticVLBertForGrounding
@@ -108,9 +109,9 @@ def export_detector(processor: SemanticVLBertProcessor, folder: Path, int8: bool
         return detector.pixel_values(processor.load_image(image), settings)
 
     detector = copy.copy(processor.detector)  # with weights of its own, which go when the export is done
-    if int8:
-        quantize_tower(detector.model.vision_model, lambda image: detector.run(pixel_values(image)))
-        quantize_linears(detector.model)
+    if int8:  # but not its heads, which would add more error than all of the tower does
+        tower = detector.model.vision_model
+        quantize_tower(tower, OPENAI_CLIP_MEAN, OPENAI_CLIP_STD, lambda image: detector.run(pixel_values(image)))
     inputs = {"pixel_values": pixel_values(_sample(processor)[0])}
     export_graph(detector.model, detect, inputs, {"pixel_values": [2, 3]}, folder / DETECTOR, mapped)
 
@@ -131,10 +132,12 @@ def _score(model: SemanticVLBertForGrounding, **inputs: Tensor) -> dict[str, Ten
 
 def _quantize(model: SemanticVLBertForGrounding, processor: SemanticVLBertProcessor) -> None:
     """Only what is large. The small trained layers stay in float32."""
-    backbone = model.region_encoder.backbone
-    quantize_tower(
-        backbone.model, lambda x: backbone(processor.encode_pixels([processor.load_image(x)])["pixel_values"])
-    )
+    backbone, config = model.region_encoder.backbone, model.config
+
+    def run(image: Any) -> Tensor:
+        return backbone(processor.encode_pixels([processor.load_image(image)])["pixel_values"])
+
+    quantize_tower(backbone.model, config.image_mean, config.image_std, run)
     quantize_linears(backbone.model.head.mlp)
     quantize_linears(model.get_submodule("open_vocabulary.label_reader"))
     quantize_linears(model.transformer.bert.encoder)  # a phrase's time goes in reading these weights

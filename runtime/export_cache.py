@@ -18,6 +18,7 @@ from ..hub.default import code_digest
 DETECTOR, ENCODER, SCORER = "detector.onnx", "region_encoder.onnx", "phrase_scorer.onnx"
 READER = "label_reader.onnx"
 SOURCES_KEPT = 4  # of models, and as many of detectors
+_EXPORTER = ("export.py", "int8.py", "byte_patches.py")
 
 
 def local_folder(source: str, hub: dict[str, Any]) -> Path:
@@ -62,7 +63,7 @@ def cached_export(kind: str, source: str, hub: dict[str, Any], variant: str, wri
     root = cached_assets_path("semvlbert", "onnx", assets_dir=hub.get("cache_dir"))
     home = root / f"{kind}-{digest(os.fsencode(name))}"
     weights = weights_key(source, hub, home / "source.json")
-    exporter = digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("export.py", "int8.py")))
+    exporter = digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in _EXPORTER))
     key = digest(json.dumps([weights, code_digest(), exporter]).encode())
     if not (folder := home / f"{variant}-{key}").exists():
         build_once(folder, write)

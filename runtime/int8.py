@@ -1,7 +1,7 @@
 """Int8 stand-ins for the largest layers. They are ONNX Runtime's own operators, and only an export can run them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor, nn
 from torch.onnx import ops
+
+from .byte_patches import BytePatches
 
 CONTRIB = "com.microsoft"
 ACTIVATIONS = {"gelu_pytorch_tanh": "FastGelu", "quick_gelu": "QuickGelu"}
@@ -33,39 +35,38 @@ class Int8Linear(nn.Module):
         return _operator(f"{CONTRIB}::DynamicQuantizeMatMul", inputs, (*values.shape[:-1], len(self.steps)))
 
 
-class TokenInt8Linear(Int8Linear):
+class ByteInt8Linear(Int8Linear):
+    """For an input of whole numbers from -128 to 127."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__(weight, bias)
+        self.one, self.zero = nn.Buffer(torch.tensor(1.0)), nn.Buffer(torch.tensor(128, dtype=torch.uint8))
+
+    def product(self, counts: Tensor, steps: Tensor) -> Tensor:
+        """Of an input that is `counts` times `steps`."""
+        codes = _operator("QuantizeLinear", [counts, self.one, self.zero], counts.shape, torch.uint8)
+        inputs = [codes, self.codes, steps, self.steps, self.zero]
+        return _operator(f"{CONTRIB}::MatMulIntegerToFloat", inputs, (*counts.shape[:-1], len(self.steps))) + self.bias
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self.product(values, self.one)
+
+
+class TokenInt8Linear(ByteInt8Linear):
     """A step size for each token of the input. After a GELU, a few of SigLIP's are a thousand times the others."""
 
     def __init__(self, weight: Tensor, bias: Tensor, after_gelu: bool) -> None:
         super().__init__(weight, bias)
         self.after_gelu = after_gelu
-        self.one = nn.Buffer(torch.tensor(1.0))
-        self.zero = nn.Buffer(torch.tensor(GELU_ZERO if after_gelu else 128, dtype=torch.uint8))
+        if after_gelu:
+            self.zero.fill_(GELU_ZERO)
 
     def forward(self, values: Tensor) -> Tensor:
         if self.after_gelu:
             steps = (values.amax(-1, keepdim=True) / (255 - GELU_ZERO)).clamp(min=GELU_FLOOR / GELU_ZERO)
         else:
             steps = (values.abs().amax(-1, keepdim=True) / 127).clamp(min=1e-12)
-        codes = _operator("QuantizeLinear", [values / steps, self.one, self.zero], values.shape, torch.uint8)
-        inputs = [codes, self.codes, steps, self.steps, self.zero]
-        return _operator(f"{CONTRIB}::MatMulIntegerToFloat", inputs, (*values.shape[:-1], len(self.steps))) + self.bias
-
-
-class Int8Patches(nn.Module):
-    """A patch embedding's convolution, as a matrix product."""
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self.side = conv.kernel_size[0]
-        self.linear = Int8Linear(
-            conv.weight.flatten(1), torch.zeros(conv.out_channels) if conv.bias is None else conv.bias
-        )
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        side, (images, channels, height, width) = self.side, pixels.shape
-        patches = pixels.reshape(images, channels, height // side, side, width // side, side)
-        return self.linear(patches.permute(0, 2, 4, 1, 3, 5).flatten(3)).permute(0, 3, 1, 2)
+        return self.product(values / steps, steps)
 
 
 class HalfEmbedding(nn.Module):
@@ -80,9 +81,9 @@ class HalfEmbedding(nn.Module):
 
 
 def quantize_linears(module: nn.Module) -> None:
-    """Replace each wide linear layer. Steps are per token, so one input's result does not depend on its batch."""
+    """Replace each linear layer. Steps are per token, so one input's result does not depend on its batch."""
     for name, layer in list(module.named_modules()):
-        if isinstance(layer, nn.Linear) and layer.out_features > 4:  # a box's four numbers stay exact
+        if isinstance(layer, nn.Linear):
             module.set_submodule(name, TokenInt8Linear(layer.weight.detach(), layer.bias.detach(), after_gelu=False))
 
 
@@ -136,8 +137,13 @@ def _calibration_pictures() -> Iterator[Image.Image]:
 
 
 @torch.no_grad()
-def quantize_tower(tower: Any, run: Callable[[Image.Image], object]) -> None:
-    """Replace the layers of SigLIP's or OWL-ViT's vision transformer. `run` passes a picture through it."""
+def quantize_tower(
+    tower: Any, mean: Sequence[float], std: Sequence[float], run: Callable[[Image.Image], object]
+) -> None:
+    """Replace the layers of SigLIP's or OWL-ViT's vision transformer.
+
+    `run` passes a picture through it, normalised by `mean` and `std`.
+    """
     layers, inputs = tower.encoder.layers, defaultdict(list)
     if not (activation := ACTIVATIONS.get(layers[0].mlp.config.hidden_act)):
         raise ValueError(f"There is no int8 form of {layers[0].mlp.config.hidden_act}. Pass dtype='float32'.")
@@ -148,4 +154,4 @@ def quantize_tower(tower: Any, run: Callable[[Image.Image], object]) -> None:
         run(picture)
     seen = {linear: torch.cat(values) for linear, values in inputs.items()}
     tower.encoder.layers = nn.ModuleList(Int8Layer(layer, activation, seen) for layer in layers)
-    tower.embeddings.patch_embedding = Int8Patches(tower.embeddings.patch_embedding)
+    tower.embeddings.patch_embedding = BytePatches(tower.embeddings.patch_embedding, mean, std, ByteInt8Linear)

@@ -15,8 +15,11 @@ from onnx import load_model
 from support import BOXES, LABELS, ROOT, picture, same_weights, scores, small_config, tiny_model
 
 import semvlbert
+from semvlbert.hub.demo import sample_photograph
+from semvlbert.runtime.export import export_detector
 from semvlbert.runtime.export_cache import SOURCES_KEPT, cached_export
 from semvlbert.runtime.factory import cpu_supports
+from semvlbert.runtime.onnx_backend import Graph
 from semvlbert_cli import main
 
 BACKENDS = ("torch", "onnx")
@@ -142,6 +145,26 @@ def test_a_fast_path_is_close_to_float32_and_saves_the_whole_weights(open_checkp
     assert fast(picture(), "red mug")
     fast.save_pretrained(tmp_path / "saved")
     assert same_weights(tmp_path / "saved", open_checkpoint)
+
+
+@pytest.mark.parametrize(("precision", "most"), [("bfloat16", 0.035), ("int8", 0.13)])
+def test_the_real_detectors_logits_survive_a_fast_path(default_pipe, tmp_path, precision, most):
+    if not cpu_supports(precision):
+        pytest.skip(f"this CPU has no {precision} instructions")
+    processor = default_pipe.processor
+    pixels = processor.detector.pixel_values(
+        processor.load_image(sample_photograph("astronaut.png")), processor.detector_settings
+    )
+    if precision == "int8":
+        export_detector(processor, tmp_path, int8=True)
+        found = Graph(tmp_path / "detector.onnx")({"pixel_values": pixels})
+    else:
+        found = default_pipe.run_detector(pixels)
+    ours, exact = (
+        ((x[:, :-2] @ processor.names.class_embeds["detector"].T + x[:, -1:]) * x[:, -2:-1]).amax(1)
+        for x in (found["class_embeds"][0], processor.detector.run(pixels)["class_embeds"][0])
+    )
+    assert 0 < (ours - exact).abs().median() < most
 
 
 def test_float32_is_the_default_without_the_instructions_or_the_open_preset(open_checkpoint, pipe, monkeypatch):

@@ -51,6 +51,7 @@ class Bfloat16Layer(nn.Module):
             self.up, self.down = PackedLinear(up.weight, up.bias, "gelu"), PackedLinear(down.weight, down.bias)
 
     def forward(self, states: Tensor, *_: Any, **__: Any) -> Tensor:
+        states = states.contiguous()  # a convolution's order would slow every later sum
         query, key, value = self.qkv(self.first_norm(states)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         # For a few hundred patches, this takes half of the time of PyTorch's fused attention.
         attended = (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)).softmax(-1) @ value

@@ -6,9 +6,12 @@ import random
 import pytest
 import torch
 from support import COLORS, picture, same_weights, scores, squares, train
+from torch.nn import functional as F
 
 import semvlbert
 from semvlbert.formats.boxes import box_iou
+from semvlbert.processing.name_table import TOWERS, NameTable
+from semvlbert.training import new_names
 from semvlbert.training.arguments import parse_arguments
 from semvlbert.training.data.mentions import find_mention
 from semvlbert.training.data.records import overlaps
@@ -107,6 +110,22 @@ def test_a_new_name_finds_its_thing_in_other_pictures_and_changes_no_other_answe
         assert (after.encode(image, boxes).regions.box_embeds[0, :, :-1] @ name).argmax() == red
     for phrase in ("the flap", "a green mug on the coffee table"):
         assert before(picture(), phrase, top_k=None) == after(picture(), phrase, top_k=None)
+
+
+def test_a_new_name_takes_what_one_view_cannot_show_from_the_listed_names_that_describe_it(monkeypatch):
+    torch.manual_seed(0)
+    thing, angle, background = F.normalize(torch.randn(3, 64), dim=-1)
+    embeds = F.normalize(torch.cat([torch.randn(200, 64), thing + 0.02 * torch.randn(3, 64)]), dim=-1)
+    names = [f"name{row}" for row in range(len(embeds))]
+    table = NameTable.build(names, 200, dict.fromkeys(TOWERS, embeds), dict.fromkeys(TOWERS, 64))
+
+    def box(look):
+        return new_names._Boxes(20 * F.normalize(look[None], dim=-1), torch.zeros(1), torch.full((1,), 11.0))
+
+    monkeypatch.setattr(new_names, "_examples", lambda *_: (box(thing + angle), box(background)))
+    table = new_names.teach_names(table, {"zorble": [None]}, None)
+    name = table.embed(torch.tensor(table.row("zorble")), "backbone")
+    assert box(thing - angle).logits(name) > box(angle).logits(name) + 5
 
 
 def test_a_title_is_not_learnt_as_a_look(open_checkpoint, tmp_path):

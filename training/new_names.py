@@ -31,7 +31,8 @@ MOST_PICTURES = 200  # that one name is fitted to
 LEVELS = {"backbone": (11.0, 6.0), "detector": (-2.5, -6.0)}
 RIVAL = 4.0  # a name within so many logits of a box's best class may be true of it
 CLASS_LIFT = 9.0  # logits by which a thing's own name beats the average name
-PRIOR = 0.1  # the pull towards the starting row, in the spread of the table's rows
+NEAREST = 3  # listed names that a new row starts from
+PRIOR = 0.3  # the pull towards the starting row, in the spread of the table's rows
 
 
 class Sighting(NamedTuple):
@@ -138,6 +139,15 @@ def _other_classes(table: NameTable, tower: str, right: _Boxes, wrong: _Boxes) -
     return _Boxes(around.weights.mean(0) + moves, around.bias.mean().expand(len(moves)), torch.zeros(len(moves)))
 
 
+def _nearest_rows(embeds: Tensor, right: _Boxes, wrong: _Boxes) -> list[int]:
+    """Which of the names (V, D) best tell the targets from the other boxes.
+
+    A few pictures cannot show all that a thing is not. These names bring that from the towers' own training.
+    """
+    contrast = right.weights.mean(0) - wrong.weights.sum(0) / max(len(wrong.bias), 1)
+    return (embeds @ contrast).topk(NEAREST).indices.tolist()
+
+
 def _fit(table: NameTable, tower: str, start: Tensor, right: _Boxes, wrong: _Boxes, pictures: int) -> Tensor:
     """The codes nearest to `start` that give the boxes about the logits that a listed name would."""
     high, low = LEVELS[tower]
@@ -162,6 +172,7 @@ def _fit(table: NameTable, tower: str, start: Tensor, right: _Boxes, wrong: _Box
 def teach_names(table: NameTable, sightings: dict[str, list[Sighting]], box_embeds: ImageCache) -> NameTable:
     """With a row for each name, except a listed one that the towers already see in its targets."""
     names, codes = [], defaultdict(list)
+    embeds = {tower: table.embed(torch.arange(len(table.names)), tower) for tower in TOWERS}
     for name, seen in sightings.items():
         examples = {tower: _examples(tower, seen, box_embeds) for tower in TOWERS}
         listed = table.row(name)
@@ -171,7 +182,10 @@ def teach_names(table: NameTable, sightings: dict[str, list[Sighting]], box_embe
             continue
         names.append(name)
         for tower, (right, wrong) in examples.items():
-            row = table.tensors[f"{tower}.codes"][kind].float() * bool(listed or fits)
-            row = _fit(table, tower, row, right, wrong, len(seen)) if len(right.bias) else row
+            known = table.tensors[f"{tower}.codes"]
+            row = known[kind].float() * bool(listed or fits)
+            if len(right.bias):
+                start = known[_nearest_rows(embeds[tower], right, wrong) + [kind] * bool(fits)].float().mean(0)
+                row = _fit(table, tower, start, right, wrong, len(seen))
             codes[tower].append(row.round().clamp(-127, 127).to(torch.int8))
     return table.with_taught(names, {tower: torch.stack(rows) for tower, rows in codes.items()}) if names else table

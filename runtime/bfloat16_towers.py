@@ -75,9 +75,10 @@ class Bfloat16TowersPipeline(VisualGroundingPipeline):
 
     def _prepare(self) -> None:
         backbone = self.model.region_encoder.backbone
-        cast = {id(x): nn.Parameter(x.detach().bfloat16(), requires_grad=False) for x in backbone.parameters()}
-        self._backbone = copy.deepcopy(backbone, cast)  # with no float32 copy on the way
+        views = {id(x): nn.Parameter(x.detach(), requires_grad=False) for x in backbone.parameters()}
+        self._backbone = copy.deepcopy(backbone, views)  # with no float32 copy on the way
         _pack_layers(self._backbone.model)
+        self._backbone.bfloat16()
         self._detector: tuple[Detector, Detector] | None = None  # the processor's, and ours
 
     def __getstate__(self) -> dict[str, Any]:

@@ -39,6 +39,14 @@ def test_padding_and_batch_mates_change_nothing(any_model, any_processor):
     torch.testing.assert_close(batched[1, :2], alone[0], atol=1e-5, rtol=0)
 
 
+def test_images_of_one_size_keep_their_places_in_a_batch(any_model, any_processor):
+    images = [picture(160, 60, 0), picture(200, 300, 1), picture(160, 60, 2)]
+    batched = any_model(**any_processor(images, ["the mug"] * 3, [BOXES[:2]] * 3)).logits
+    alone = torch.cat([any_model(**any_processor(image, "the mug", BOXES[:2])).logits for image in images])
+    assert not alone[0].equal(alone[2])
+    torch.testing.assert_close(batched, alone, atol=1e-5, rtol=1e-5)
+
+
 def test_box_order_changes_nothing_even_on_a_grid(any_model, any_processor):
     labels, order = [f"tile {index % 4}" for index in range(9)], [4, 8, 0, 2, 7, 1, 3, 6, 5]
     logits = any_model(**any_processor(picture(), "the mug", GRID, labels)).logits

@@ -94,7 +94,8 @@ class Bfloat16TowersPipeline(VisualGroundingPipeline):
             return super().run_detector(pixel_values)
         if self._detector is None or self._detector[0] is not detector:
             own = copy.copy(detector)  # a copy loads its own weights
-            _pack_layers(tower := own.model.vision_model)
+            tower: Any = own.model.vision_model
+            _pack_layers(tower)
             patches = BytePatches(tower.embeddings.patch_embedding, OPENAI_CLIP_MEAN, OPENAI_CLIP_STD, PackedLinear)
             tower.embeddings.patch_embedding = patches
             self._detector = detector, own

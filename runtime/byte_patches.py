@@ -23,8 +23,8 @@ class BytePatches(nn.Module):
     ) -> None:
         super().__init__()
         self.side = conv.kernel_size[0]
-        self.scale, self.shift = (nn.Buffer(255 * torch.tensor(x)[:, None, None]) for x in (std, mean))
-        self.shift -= MIDDLE
+        self.scale = nn.Buffer(255 * torch.tensor(std)[:, None, None])
+        self.shift = nn.Buffer(255 * torch.tensor(mean)[:, None, None] - MIDDLE)
         weight = conv.weight.detach() / self.scale
         bias = -(weight * self.shift).sum((1, 2, 3))
         self.linear = linear(weight.flatten(1), bias if conv.bias is None else bias + conv.bias.detach())

@@ -13,7 +13,7 @@ from ..processing.columns import SPELLINGS, canonical, plain_name
 from ..processing.images import find_path, is_url
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_OTHER_SCRIPT = re.compile(r"([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{2,9}")  # as no western word has; "€€€" is fine
+_OTHER_SCRIPT = re.compile(r"([^\0-\x7f\xa0])(?!\1)[^\0-\x7f\xa0]{2}")  # as no western word has; "€€€" is fine
 Line = tuple[str, list[str] | ValueError]  # where it is, and its cells or why it has none
 
 

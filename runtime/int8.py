@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor, nn
 from torch.onnx import ops
 
-from .byte_patches import BytePatches
+from .byte_patches import MIDDLE, BytePatches
 
 CONTRIB = "com.microsoft"
 ACTIVATIONS = {"gelu_pytorch_tanh": "FastGelu", "quick_gelu": "QuickGelu"}
@@ -36,11 +36,11 @@ class Int8Linear(nn.Module):
 
 
 class ByteInt8Linear(Int8Linear):
-    """For an input of whole numbers from -128 to 127."""
+    """For an input of whole numbers from -`zero` to 255 - `zero`."""
 
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, zero: int = MIDDLE) -> None:
         super().__init__(weight, bias)
-        self.one, self.zero = nn.Buffer(torch.tensor(1.0)), nn.Buffer(torch.tensor(128, dtype=torch.uint8))
+        self.one, self.zero = nn.Buffer(torch.tensor(1.0)), nn.Buffer(torch.tensor(zero, dtype=torch.uint8))
 
     def product(self, counts: Tensor, steps: Tensor) -> Tensor:
         """Of an input that is `counts` times `steps`."""
@@ -56,10 +56,8 @@ class TokenInt8Linear(ByteInt8Linear):
     """A step size for each token of the input. After a GELU, a few of SigLIP's are a thousand times the others."""
 
     def __init__(self, weight: Tensor, bias: Tensor, after_gelu: bool) -> None:
-        super().__init__(weight, bias)
+        super().__init__(weight, bias, GELU_ZERO if after_gelu else MIDDLE)
         self.after_gelu = after_gelu
-        if after_gelu:
-            self.zero.fill_(GELU_ZERO)
 
     def forward(self, values: Tensor) -> Tensor:
         if self.after_gelu:

@@ -6,6 +6,7 @@ A name's row is read only when a phrase says that name, so a new row takes nothi
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -172,7 +173,7 @@ def _fit(table: NameTable, tower: str, start: Tensor, right: _Boxes, wrong: _Box
 def teach_names(table: NameTable, sightings: dict[str, list[Sighting]], box_embeds: ImageCache) -> NameTable:
     """With a row for each name, except a listed one that the towers already see in its targets."""
     names, codes = [], defaultdict(list)
-    embeds = {tower: table.embed(torch.arange(len(table.names)), tower) for tower in TOWERS}
+    embeds = cache(lambda tower: table.embed(torch.arange(len(table.names)), tower))  # large, and often not needed
     for name, seen in sightings.items():
         examples = {tower: _examples(tower, seen, box_embeds) for tower in TOWERS}
         listed = table.row(name)
@@ -183,9 +184,10 @@ def teach_names(table: NameTable, sightings: dict[str, list[Sighting]], box_embe
         names.append(name)
         for tower, (right, wrong) in examples.items():
             known = table.tensors[f"{tower}.codes"]
-            row = known[kind].float() * bool(listed or fits)
             if len(right.bias):
-                start = known[_nearest_rows(embeds[tower], right, wrong) + [kind] * bool(fits)].float().mean(0)
+                start = known[_nearest_rows(embeds(tower), right, wrong) + [kind] * bool(fits)].float().mean(0)
                 row = _fit(table, tower, start, right, wrong, len(seen))
+            else:
+                row = known[kind].float() * bool(listed or fits)
             codes[tower].append(row.round().clamp(-127, 127).to(torch.int8))
     return table.with_taught(names, {tower: torch.stack(rows) for tower, rows in codes.items()}) if names else table

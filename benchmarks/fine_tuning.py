@@ -2,7 +2,8 @@
 
     python benchmarks/fine_tuning.py --model CHECKPOINT --data_dir DIR [--task logo] [further flags of train_hf.py]
 
-All photographs for the new name are from RefCOCO's training split, and those that measure it are not trained on here.
+All photographs for the new name are from RefCOCO's training split. Those that measure it are not fine-tuned on, but the
+default checkpoint was trained on them under their real names.
 """
 
 import argparse
@@ -33,6 +34,7 @@ Row = dict[str, Any]
 Task = Callable[[list[Picture], Path], tuple[dict[Picture, Row], list[Picture]]]
 PHRASE = "the zorble"
 TRAINING, HELD_OUT, ABSENT = 32, 30, 50  # photographs
+LEAST_SIDE = 40  # pixels, of a thing that is alone in its photograph
 OTHER_NAMES = ["giraffe", "bus", "refrigerator", "elephant", "pizza", "dog", "laptop", "horse"]
 
 
@@ -40,20 +42,35 @@ def _row(image: Any, targets: Sequence[Sequence[float]], phrase: str = PHRASE) -
     return {"image": os.path.abspath(image), "phrase": phrase, "targets": [list(map(float, box)) for box in targets]}
 
 
+def _coco_row(picture: Picture, targets: Sequence[Sequence[float]]) -> Row:
+    """Annotations are for COCO's size, and the file may be smaller."""
+    scale = np.divide(Image.open(str(picture.image)).size * 2, picture.size * 2)
+    return _row(picture.image, (targets * scale).tolist())
+
+
+def _boxes(picture: Picture, name: str) -> list[Sequence[float]]:
+    return [thing.box for thing in picture.things if thing.name == name]
+
+
 def _classes(picture: Picture) -> set[str]:
     return {thing.name for thing in picture.things}
 
 
 def whole_class(name: str, pictures: list[Picture], _: Path) -> tuple[dict[Picture, Row], list[Picture]]:
-    """One of COCO's classes, against photographs of anything else."""
+    """One of COCO's classes, against photographs of anything else. RefCOCO refers to it where there are several."""
     shown = [x for x in pictures if any(phrase.category == name for phrase in x.phrases)]
-    rows = {x: _row(x.image, [thing.box for thing in x.things if thing.name == name]) for x in shown}
-    return rows, [x for x in pictures if name not in _classes(x)]
+    return {x: _coco_row(x, _boxes(x, name)) for x in shown}, [x for x in pictures if name not in _classes(x)]
+
+
+def lone_rows(name: str, pictures: list[Picture]) -> list[Row]:
+    """Of the photographs that have just one thing of the class."""
+    lone = [(x, boxes[0]) for x in pictures if len(boxes := _boxes(x, name)) == 1]
+    return [_coco_row(x, [box]) for x, box in lone if np.subtract(box[2:], box[:2]).min() >= LEAST_SIDE]
 
 
 def narrow_kind(pictures: list[Picture], _: Path) -> tuple[dict[Picture, Row], list[Picture]]:
     """The catcher among baseball players, against photographs of other people."""
-    rows = {x: _row(x.image, y.targets) for x in pictures for y in x.phrases if y.text == "catcher"}
+    rows = {x: _coco_row(x, y.targets) for x in pictures for y in x.phrases if y.text == "catcher"}
     others = [x for x in pictures if "person" in _classes(x) and x not in rows]
     return rows, [x for x in others if not any(name.startswith("baseball") for name in _classes(x))]
 
@@ -85,20 +102,19 @@ def write_files(data_dir: str, task: str, folder: Path) -> None:
     rows, without = TASKS.get(task, partial(whole_class, task))(pictures, folder)
     if len(rows) <= TRAINING:
         raise SystemExit(f"--task {task} has {len(rows)} photographs, and needs more than {TRAINING}.")
-    for picture, row in rows.items():
-        if row["image"] == os.path.abspath(str(picture.image)):  # annotations are for COCO's size, files may be smaller
-            scale = np.divide(Image.open(row["image"]).size * 2, picture.size * 2)
-            row["targets"] = (row["targets"] * scale).tolist()
     held_out = list(rows)[TRAINING : TRAINING + HELD_OUT]
     others = [(x, name) for x in held_out for name in OTHER_NAMES if name not in _classes(x)]
     files = {
         "train": list(rows.values())[:TRAINING],
         "found": [rows[picture] for picture in held_out],
+        "alone": lone_rows(task, [picture for picture in pictures if picture not in rows])[:HELD_OUT],
         "absent": [_row(picture.image, []) for picture in without[:ABSENT]],
         "others": [_row(rows[picture]["image"], [], f"the {name}") for picture, name in others],
     }
     for name, lines in files.items():
-        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        print(f"{name}: {len(lines)} rows")
+        if lines:
+            (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, lines)))
 
 
 def measure(checkpoint: str, folder: Path, open_world: Path) -> dict[str, float]:
@@ -113,6 +129,8 @@ def measure(checkpoint: str, folder: Path, open_world: Path) -> dict[str, float]
         "new name matches other photographs": 1 - found["absent"],
         "absent names match its photographs": 1 - found["others"],
     }
+    if (lone := folder / "alone.jsonl").exists():
+        results["new thing found where it is alone"] = figures(lone)["at_threshold"]["value"]
     if open_world.is_dir():
         things = figures(open_world / "things.jsonl")
         results["things.jsonl, accuracy"] = things["accuracy"]["value"]

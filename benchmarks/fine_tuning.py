@@ -24,6 +24,7 @@ import semvlbert
 from semvlbert.apps.evaluation import as_grounder, ask, read_questions
 from semvlbert.apps.reporting import GOOD_MATCH
 from semvlbert.apps.scoring import summarize
+from semvlbert.processing.images import read_size
 from semvlbert.training.arguments import parse_arguments
 from semvlbert.training.data.records import Picture
 from semvlbert.training.run import run
@@ -44,7 +45,7 @@ def _row(image: Any, targets: Sequence[Sequence[float]], phrase: str = PHRASE) -
 
 def _coco_row(picture: Picture, targets: Sequence[Sequence[float]]) -> Row:
     """Annotations are for COCO's size, and the file may be smaller."""
-    scale = np.divide(Image.open(str(picture.image)).size * 2, picture.size * 2)
+    scale = np.divide(read_size(str(picture.image)) * 2, picture.size * 2)
     return _row(picture.image, (targets * scale).tolist())
 
 
@@ -63,9 +64,10 @@ def whole_class(name: str, pictures: list[Picture], _: Path) -> tuple[dict[Pictu
 
 
 def lone_rows(name: str, pictures: list[Picture]) -> list[Row]:
-    """Of the photographs that have just one thing of the class."""
+    """Of the first photographs that have just one thing of the class."""
     lone = [(x, boxes[0]) for x in pictures if len(boxes := _boxes(x, name)) == 1]
-    return [_coco_row(x, [box]) for x, box in lone if np.subtract(box[2:], box[:2]).min() >= LEAST_SIDE]
+    large = [(x, box) for x, box in lone if np.subtract(box[2:], box[:2]).min() >= LEAST_SIDE]
+    return [_coco_row(x, [box]) for x, box in large[:HELD_OUT]]
 
 
 def narrow_kind(pictures: list[Picture], _: Path) -> tuple[dict[Picture, Row], list[Picture]]:
@@ -107,7 +109,7 @@ def write_files(data_dir: str, task: str, folder: Path) -> None:
     files = {
         "train": list(rows.values())[:TRAINING],
         "found": [rows[picture] for picture in held_out],
-        "alone": lone_rows(task, [picture for picture in pictures if picture not in rows])[:HELD_OUT],
+        "alone": lone_rows(task, [picture for picture in pictures if picture not in rows]),
         "absent": [_row(picture.image, []) for picture in without[:ABSENT]],
         "others": [_row(rows[picture]["image"], [], f"the {name}") for picture, name in others],
     }
